@@ -1,0 +1,17 @@
+/* Files and folders, with errors that name the path. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/base/buf.h"
+#include "common/base/error.h"
+
+/* Appends the file to `out`. ERROR_NOT_FOUND if it is missing, ERROR_INVALID if over `limit`. */
+bool file_read(const char *path, size_t limit, struct buf *out, struct error *error);
+/* Replaces the file durably and in one step: a crash leaves the old content or the new. */
+bool file_replace(const char *path, const void *data, size_t size, mode_t mode,
+                  struct error *error);
+/* Writes all of it, or fails with errno set. */
+bool write_all(int fd, const void *data, size_t size);
+/* Makes the folder, with `mode`, and its missing parents. */
+bool folder_make(const char *path, mode_t mode, struct error *error);

@@ -1,0 +1,20 @@
+/* Users' text: checked, cut, escaped and compared. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/base/buf.h"
+
+/* Whether these bytes are UTF-8 without a NUL. */
+bool text_valid(const char *data, size_t size);
+/* A valid copy of at most `limit` bytes: cut between characters, with U+FFFD for bad bytes. */
+char *text_clean(const char *text, size_t limit) NEVER_NULL;
+/* Appends `text` with control characters (C0, C1, bidirectional) and bad bytes as \n, \x1b... */
+void text_escape(struct buf *out, const char *text);
+/* Where `word` stands in the NULL-ended `words`, or -1. */
+int text_find(const char *const words[], const char *word);
+/* The one of the NULL-ended `words` that `word` most likely misspells, or NULL if none is near. */
+const char *text_nearest(const char *const words[], const char *word);
+/* Whether both are NULL or both are the same text. */
+bool text_equal(const char *a, const char *b);

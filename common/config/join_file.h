@@ -1,0 +1,38 @@
+/* A join file: all that a client needs to find a head, trust it and prove a role to it. */
+#pragma once
+
+#include "common/base/buf.h"
+#include "common/base/error.h"
+#include "common/base/random.h"
+
+enum role {
+    ROLE_AGENT,
+    ROLE_VIEWER,
+    ROLE_USER,
+    ROLE_ADMIN,
+    ROLE_COUNT,
+};
+
+/* Indexed by role, and ended by NULL. */
+extern const char *const role_names[];
+
+struct join_file {
+    char cluster[TOKEN_SIZE];
+    enum role role;
+    char secret[TOKEN_SIZE];
+    char *head;        /* HOST:PORT[,...], already checked */
+    char *certificate; /* PEM; NULL if the head speaks no TLS */
+};
+
+/* ERROR_NOT_FOUND if it is missing. No error quotes the secret. */
+bool join_file_read(const char *path, struct join_file *join, struct error *error);
+/* Appends the file's text: YAML with `version: 1`. */
+void join_file_format(const struct join_file *join, struct buf *out);
+void join_file_clear(struct join_file *join);
+
+/*
+ * The first readable join file whose role can do what `role` can, looking in /etc/muster and then
+ * in the head's default state folder, for the least role first. Returns its path, which the caller
+ * frees, or ERROR_NOT_FOUND with a sentence that says where it looked.
+ */
+char *join_file_find(enum role role, struct error *error);

@@ -1,0 +1,43 @@
+/* Every limit that a user or a peer can meet. docs/limits.md lists them for users. */
+#pragma once
+
+enum {
+    KIB = 1024,
+    MIB = 1024 * KIB,
+
+    /* Per node. The muster/ labels that Muster itself defines do not count. */
+    LIMIT_LABELS = 256,
+    LIMIT_RESOURCES = 64,
+    /* Kubernetes' lengths: a value or a key's name, and a key's prefix. */
+    LIMIT_LABEL_NAME = 63,
+    LIMIT_LABEL_PREFIX = 253,
+    LIMIT_ADDRESS = 255,
+    /* A death or drain message. A longer one is cut, never refused. */
+    LIMIT_MESSAGE = 4 * KIB,
+
+    LIMIT_YAML_SIZE = MIB,
+    LIMIT_YAML_DEPTH = 32,
+    /* Values in one file once its aliases are expanded. */
+    LIMIT_YAML_VALUES = 100000,
+
+    LIMIT_SELECTOR_SIZE = 64 * KIB,
+    LIMIT_SELECTOR_TERMS = 256,
+
+    LIMIT_FRAME_UNPROVED = 4 * KIB,
+    LIMIT_FRAME = MIB,
+    LIMIT_FRAME_DEPTH = 16,
+
+    /* Connections that have not yet proved a role. */
+    LIMIT_UNPROVED = 2048,
+    LIMIT_UNPROVED_MS = 10000,
+    /* Watches and long answers open at once on one connection. */
+    LIMIT_FEEDS = 64,
+    /* How long, and for how many requests, the head knows a request that is sent again. */
+    LIMIT_RECEIPT_MS = 60 * 60 * 1000,
+    LIMIT_RECEIPTS = 100000,
+
+    /* Defaults that users can change. */
+    DEFAULT_QUEUE_BYTES = 16 * MIB,
+    DEFAULT_KEEP_EVENTS = 1000000,
+    DEFAULT_KEEP_DEATHS = 100000,
+};

@@ -1,0 +1,14 @@
+common_sources = []
+subdir('base')
+subdir('config')
+subdir('label')
+subdir('net')
+subdir('wire')
+
+common_deps = [threads, libm, nng, msgpack, yaml, jansson]
+common_lib = static_library('common', common_sources,
+  include_directories: root,
+  dependencies: common_deps,
+  gnu_symbol_visibility: 'hidden',
+)
+common = declare_dependency(link_with: common_lib, include_directories: root, dependencies: common_deps)

@@ -1,0 +1,2 @@
+head_sources += files(
+)

@@ -1,0 +1,30 @@
+/*
+ * The head's front door: it accepts connections, does the server's side of TLS, and keeps those
+ * that have not proved a role bounded in number and time, and out of the way of those that have.
+ */
+#pragma once
+
+#include "common/net/listener.h"
+
+struct door;
+
+struct door_settings {
+    struct address address;  /* numeric; door_open() writes the real port back */
+    const char *certificate; /* PEM, with `key`; both NULL for no TLS */
+    const char *key;
+    /*
+     * Called at once for each new connection; the callee calls conn_start(). Frames are limited to
+     * LIMIT_FRAME_UNPROVED. When the door turns it away, that comes through its `closed`.
+     */
+    listener_accepted *accepted;
+    void *context;
+};
+
+struct door *door_open(struct loop *loop, struct door_settings *settings, struct error *error);
+/* The caller closes its connections first. */
+void door_close(struct door *door);
+
+/* The connection has proved a role: the door lets go of it and raises its frame limit. */
+void door_admit(struct door *door, struct conn *conn);
+/* Whether handshakes are waiting for their turn or under way. Idle connections do not count. */
+bool door_has_queue(const struct door *door);

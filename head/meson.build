@@ -1,0 +1,7 @@
+head_sources = []
+subdir('core')
+subdir('door')
+subdir('store')
+
+head_lib = static_library('head', head_sources, dependencies: [common, sqlite, openssl])
+head = declare_dependency(link_with: head_lib, dependencies: [common, sqlite, openssl])

@@ -1,0 +1,3 @@
+head_sources += files(
+  'batch.c',
+)

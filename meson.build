@@ -1,0 +1,33 @@
+project('muster', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DMUSTER_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
+    '-Wwrite-strings', '-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections',
+  ),
+  language: 'c',
+)
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,--gc-sections'), language: 'c')
+
+root = include_directories('.')
+threads = dependency('threads')
+libm = cc.find_library('m')
+# nng ships no pkg-config file, and msgpack-c changed the name of its own.
+nng = cc.find_library('nng', has_headers: ['nng/nng.h'])
+msgpack = dependency('msgpack-c', 'msgpack')
+yaml = dependency('yaml-0.1')
+jansson = dependency('jansson')
+sqlite = dependency('sqlite3')
+openssl = dependency('openssl', version: '>= 3.0')
+cc.has_header('uthash.h', required: true)
+
+subdir('common')
+subdir('head')
+subdir('tests')

@@ -1,0 +1,20 @@
+# Each folder lists its programs; NAME is built from FOLDER/test_NAME.c. Those in `threaded` also
+# run under ThreadSanitizer.
+unit_tests = {}
+threaded = []
+folders = ['base', 'config', 'core', 'label', 'net', 'store', 'wire']
+foreach folder : folders
+  subdir(folder)
+endforeach
+
+unit_main = static_library('unit', 'main.c', dependencies: [common, check])
+foreach folder : folders
+  foreach name : unit_tests[folder]
+    program = executable('test_' + name, folder / 'test_' + name + '.c',
+      link_with: unit_main,
+      dependencies: [head, check],
+      c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    )
+    test(name, program, suite: name in threaded ? ['unit', 'threaded'] : ['unit'], timeout: 180)
+  endforeach
+endforeach
