@@ -8,6 +8,7 @@ subdir('wire')
 common_deps = [threads, libm, nng, msgpack, yaml, jansson]
 common_lib = static_library('common', common_sources,
   include_directories: root,
+  implicit_include_directories: false, # or common/limits.h would hide <limits.h>
   dependencies: common_deps,
   gnu_symbol_visibility: 'hidden',
 )

@@ -3,5 +3,9 @@ common_sources += files(
   'buf.c',
   'clock.c',
   'error.c',
+  'files.c',
+  'log.c',
   'random.c',
+  'text.c',
+  'times.c',
 )

@@ -22,10 +22,16 @@ struct labels;
 /* ERROR_INVALID, naming the character or the limit at fault. */
 bool label_key_check(const char *key, struct error *error);
 bool label_value_check(const char *value, struct error *error);
+bool label_check(struct label label, struct error *error);
+/* For a pair that a user gives: also that the key is neither LABEL_ID nor LABEL_NAME. */
+bool label_given_check(struct label label, struct error *error);
 /* A node's name is a label value that is not empty. */
 bool node_name_check(const char *name, struct error *error);
 
-/* Copies the pairs. Refuses a bad one, a key given twice with two values, and too many. */
+/*
+ * Copies the pairs. Refuses a bad one, a key given twice with two values, and too many. Like every
+ * function here that makes a set, it returns NULL only on failure.
+ */
 struct labels *labels_new(const struct label *pairs, size_t count, struct error *error);
 /* Both sets, with `over` winning. Fails only if that is too many. */
 struct labels *labels_merge(const struct labels *base, const struct labels *over,

@@ -1,2 +1,11 @@
 common_sources += files(
+  'amount.c',
+  'index.c',
+  'labels.c',
+  'pairs.c',
+  'resources.c',
+  'selector.c',
+  'selector_parse.c',
+  'slot_set.c',
+  'syntax.c',
 )

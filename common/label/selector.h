@@ -36,3 +36,5 @@ void selector_free(struct selector *selector);
 bool selector_matches(const struct selector *selector, const struct labels *labels);
 /* `value` is what the labels have under the term's key, or NULL. */
 bool term_matches(const struct term *term, const char *value);
+/* Reads a label's value as > and < do: decimal digits that fit in 63 bits. */
+bool label_number(const char *value, long long *number);
