@@ -10,7 +10,7 @@ add_project_arguments(
   '-DMUSTER_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments(
     '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
-    '-Wwrite-strings', '-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections',
+    '-Wwrite-strings', '-fno-strict-aliasing', '-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections',
   ),
   language: 'c',
 )
@@ -29,5 +29,6 @@ openssl = dependency('openssl', version: '>= 3.0')
 cc.has_header('uthash.h', required: true)
 
 subdir('common')
+subdir('client')
 subdir('head')
 subdir('tests')

@@ -1,2 +1,11 @@
 common_sources += files(
+  'account.c',
+  'decode.c',
+  'encode.c',
+  'event.c',
+  'json.c',
+  'message.c',
+  'node.c',
+  'shape.c',
+  'view.c',
 )

@@ -1,0 +1,322 @@
+/*
+ * libmuster: ask a Muster head which machines are alive, watch them die, or be one of them.
+ *
+ *     muster_error *error = NULL;
+ *     muster_client *client = muster_connect(NULL, &error);
+ *     muster_result *gpus = client ? muster_nodes(client, "gpu in (a100,h100)", &error) : NULL;
+ *     if (!gpus) {
+ *         fprintf(stderr, "%s\n", muster_error_message(error));
+ *         muster_error_free(error);
+ *     }
+ *     for (size_t i = 0; gpus && i < muster_result_count(gpus); i++)
+ *         puts(muster_node_name(muster_result_node(gpus, i)));
+ *     muster_result_free(gpus);
+ *     muster_close(client);
+ *
+ * Ownership. Every type is opaque. A pointer that is not const is the caller's, to give to its
+ * _free or _close function, which accepts NULL. A const pointer is borrowed from the object that
+ * it came from. Arguments are copied. Text is UTF-8.
+ *
+ * Errors. A function that can fail returns NULL or false and, unless its last argument is NULL,
+ * stores an error there. A setter never fails: a bad value fails the call that uses it.
+ *
+ * Threads. Each client runs threads of its own, which block all signals, so nothing that the
+ * caller does can delay a heartbeat. Any thread may use a client, a member, a call or a watch, but
+ * none may be using an object while it is freed or closed. Options, profiles and requests belong
+ * to one thread at a time. Results, events and nodes never change.
+ *
+ * Time. Durations are milliseconds, and times are milliseconds since 1970.
+ *
+ * Names of states, reasons and event types are text, because later versions will add to them.
+ * The library never prints or exits. It aborts only if memory runs out.
+ */
+#ifndef MUSTER_H
+#define MUSTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* A duration without limit. Any negative duration means the same. */
+#define MUSTER_NEVER INT64_MAX
+
+typedef struct muster_error muster_error;
+typedef struct muster_options muster_options;
+typedef struct muster_client muster_client;
+typedef struct muster_request muster_request;
+typedef struct muster_call muster_call;
+typedef struct muster_result muster_result;
+typedef struct muster_watch muster_watch;
+typedef struct muster_event muster_event;
+typedef struct muster_node muster_node;
+typedef struct muster_profile muster_profile;
+typedef struct muster_member muster_member;
+
+/* The library's version, such as "0.1.0". */
+const char *muster_version(void);
+/* Frees text that a function returned as `char *`. */
+void muster_free(char *text);
+
+/* ---- Errors ---- */
+
+typedef enum muster_code {
+    MUSTER_OK = 0,
+    MUSTER_FAILED = 1,      /* the system failed, as with a full disk */
+    MUSTER_INVALID = 2,     /* a bad argument or file */
+    MUSTER_UNREACHABLE = 3, /* no head answered within the reconnect timeout */
+    MUSTER_TIMED_OUT = 4,   /* a wait or a request ran out of time */
+    MUSTER_QUEUE_FULL = 5,  /* too many bytes of requests are waiting for the head */
+    MUSTER_REFUSED = 6,     /* the head said no, as to a wrong secret or too low a role */
+    MUSTER_NOT_FOUND = 7,
+    MUSTER_NO_MATCH = 8,
+    MUSTER_NODE_DIED = 9,
+    MUSTER_CANCELLED = 10, /* by the caller, or because the client was closed */
+} muster_code;
+
+muster_code muster_error_code(const muster_error *error);
+/* The code as JSON spells it, such as "not-found". */
+const char *muster_error_name(const muster_error *error);
+/* One sentence with the cause and, where there is one, the remedy. */
+const char *muster_error_message(const muster_error *error);
+void muster_error_free(muster_error *error);
+
+/* ---- Connecting ---- */
+
+typedef enum muster_level {
+    MUSTER_LOG_ERROR = 0,
+    MUSTER_LOG_WARNING = 1,
+    MUSTER_LOG_INFO = 2,
+} muster_level;
+
+/* Runs on the client's own threads: it must not block, nor call this library. */
+typedef void muster_log_hook(void *context, muster_level level, const char *line);
+
+muster_options *muster_options_new(void);
+void muster_options_free(muster_options *options);
+/*
+ * The join file, which is read again at each dial. By default $MUSTER_JOIN; failing that, one in
+ * /etc/muster or the head's default state folder, which is waited for like the head itself.
+ */
+void muster_options_set_join(muster_options *options, const char *path);
+/*
+ * The role to look for when no join file is named. By default "agent" for a member, and otherwise
+ * the highest that can be read.
+ */
+void muster_options_set_role(muster_options *options, const char *role);
+/* "HOST:PORT[,...]", in place of the join file's addresses. */
+void muster_options_set_head(muster_options *options, const char *addresses);
+/* How long a request, a watch or a member waits for a head that is away. 60 s by default. */
+void muster_options_set_reconnect_timeout(muster_options *options, int64_t duration);
+/* How many bytes of requests may be waiting for their answers. 16 MiB by default. */
+void muster_options_set_queue_limit(muster_options *options, size_t bytes);
+void muster_options_set_log(muster_options *options, muster_log_hook *hook, void *context);
+
+/* Returns at once, and connects and reconnects in the background. `options` may be NULL. */
+muster_client *muster_connect(const muster_options *options, muster_error **error);
+/* Its calls and watches end with MUSTER_CANCELLED. They must still be freed, before or after. */
+void muster_close(muster_client *client);
+
+/* For how long the head has been away, or -1 while it answers. */
+int64_t muster_stale(muster_client *client);
+
+/*
+ * For an event loop: a descriptor that turns readable when a call has finished, a watch has
+ * events, or the connection or the member has changed. Then call muster_fd_clear(), and ask each
+ * of them with a timeout of 0 until it has nothing more.
+ */
+int muster_fd(muster_client *client);
+void muster_fd_clear(muster_client *client);
+
+/* ---- Requests ---- */
+
+/* With the settings that each takes. Every one takes a timeout. */
+typedef enum muster_operation {
+    /* The head's health and counts, as JSON. */
+    MUSTER_STATUS = 1,
+    /* Alive and suspect nodes, by name: selector, state, all, missing. */
+    MUSTER_NODES = 2,
+    /* One node, followed by the other lives of its name, newest first: node. */
+    MUSTER_NODE = 3,
+    /* Dead lives, newest first: selector, since, reason, unexpected, count. */
+    MUSTER_DEATHS = 4,
+    /* For muster_watch_open(). Past events, oldest first: selector, since, until, cursor. */
+    MUSTER_EVENTS = 5,
+    /* For muster_watch_open(). Events as they happen: selector, cursor, snapshot, deaths_only. */
+    MUSTER_WATCH = 6,
+    /* The matching alive nodes, once there are enough: selector, count (1 by default). */
+    MUSTER_WAIT = 7,
+    /* A new secret: role, grace. muster_result_text() is the new join file. */
+    MUSTER_ROTATE = 8,
+} muster_operation;
+
+muster_request *muster_request_new(muster_operation operation);
+void muster_request_free(muster_request *request);
+/* Kubernetes' form, or Ray's map form as JSON. */
+void muster_request_set_selector(muster_request *request, const char *selector);
+/* A name, which means its newest life; or an id, or at least four digits of its start. */
+void muster_request_set_node(muster_request *request, const char *name_or_id);
+void muster_request_set_state(muster_request *request, const char *state);
+void muster_request_set_reason(muster_request *request, const char *reason);
+/* Dead lives too. */
+void muster_request_set_all(muster_request *request, bool all);
+/* Only the last lives of machines that died and have not come back, preempted and idle aside. */
+void muster_request_set_missing(muster_request *request, bool missing);
+void muster_request_set_unexpected(muster_request *request, bool unexpected);
+void muster_request_set_since(muster_request *request, int64_t time);
+void muster_request_set_until(muster_request *request, int64_t time);
+/* How many nodes to wait for, or at most how many deaths to list. */
+void muster_request_set_count(muster_request *request, int64_t count);
+/* Starts after the event with this cursor. Without one, a watch starts when it first connects. */
+void muster_request_set_cursor(muster_request *request, const char *cursor);
+/* Without a cursor, starts with a "reset" event that holds the living nodes that match. */
+void muster_request_set_snapshot(muster_request *request, bool snapshot);
+/* Only "died" events, besides "ready" and a "reset" that holds no nodes. */
+void muster_request_set_deaths_only(muster_request *request, bool deaths_only);
+void muster_request_set_role(muster_request *request, const char *role);
+/* For how long the old secret still works. */
+void muster_request_set_grace(muster_request *request, int64_t duration);
+/* Gives up after this long: MUSTER_TIMED_OUT, or MUSTER_UNREACHABLE if the head is away then. */
+void muster_request_set_timeout(muster_request *request, int64_t duration);
+
+/*
+ * Sends the request and waits for its answer, and first for room in the queue. Requests reach the
+ * head in order. One that a lost connection cuts short is sent again, and takes effect once.
+ */
+muster_result *muster_run(muster_client *client, const muster_request *request,
+                          muster_error **error);
+/* MUSTER_NODES with only a selector, which may be NULL. */
+muster_result *muster_nodes(muster_client *client, const char *selector, muster_error **error);
+/* Writes a consistent copy of the head's state and identity, which only its owner may read. */
+bool muster_backup(muster_client *client, const char *path, muster_error **error);
+
+/* Like muster_run(), but never waits: with no room in the queue it is MUSTER_QUEUE_FULL. */
+muster_call *muster_start(muster_client *client, const muster_request *request,
+                          muster_error **error);
+/* Whether the call has finished, waiting up to `timeout` for that. */
+bool muster_call_wait(muster_call *call, int64_t timeout);
+/* Waits until it has finished, and gives its result or its error. */
+muster_result *muster_call_result(muster_call *call, muster_error **error);
+/* Withdraws the request, so that whoever waits for it gets MUSTER_CANCELLED. */
+void muster_call_cancel(muster_call *call);
+/* Withdraws it too, if it has not finished. */
+void muster_call_free(muster_call *call);
+
+size_t muster_result_count(const muster_result *result);
+/* NULL past the end. */
+const muster_node *muster_result_node(const muster_result *result, size_t index);
+/* What the operation gives as text, or "". */
+const char *muster_result_text(const muster_result *result);
+/* What the command line prints with --json. */
+char *muster_result_json(const muster_result *result);
+void muster_result_free(muster_result *result);
+
+/* ---- Watching ---- */
+
+/*
+ * A watch misses nothing and sees nothing twice, across reconnects and head restarts. Where events
+ * can no longer be had it gets a "reset" in their place. A MUSTER_WATCH also gets "ready" each
+ * time that it has connected and caught up. One that is not read holds a bounded amount of memory.
+ */
+muster_watch *muster_watch_open(muster_client *client, const muster_request *request,
+                                muster_error **error);
+/*
+ * The next event. NULL with MUSTER_TIMED_OUT if none came within `timeout`, after which the watch
+ * goes on; with any other error it has ended. NULL with no error is the end of MUSTER_EVENTS.
+ */
+muster_event *muster_watch_next(muster_watch *watch, int64_t timeout, muster_error **error);
+/*
+ * Where the reader stands, or NULL if that is not known yet. This passes events that the selector
+ * left out, so saving it keeps a watcher of rare events from falling out of the history.
+ */
+char *muster_watch_cursor(muster_watch *watch);
+/* Ends it, so that a thread waiting in muster_watch_next() gets MUSTER_CANCELLED. */
+void muster_watch_cancel(muster_watch *watch);
+void muster_watch_close(muster_watch *watch);
+
+/* "joined", "suspect", "died" and so on. */
+const char *muster_event_type(const muster_event *event);
+/* Strictly increasing; 0 for "ready" and "reset". */
+int64_t muster_event_seq(const muster_event *event);
+int64_t muster_event_time(const muster_event *event);
+const char *muster_event_cursor(const muster_event *event);
+const char *muster_event_message(const muster_event *event);
+/* The node as it stood after the change, or NULL. */
+const muster_node *muster_event_node(const muster_event *event);
+/* The nodes of a "reset"; NULL past the end. */
+const muster_node *muster_event_snapshot(const muster_event *event, size_t index);
+char *muster_event_json(const muster_event *event);
+void muster_event_free(muster_event *event);
+
+/* ---- Nodes ---- */
+
+const char *muster_node_id(const muster_node *node);
+const char *muster_node_name(const muster_node *node);
+const char *muster_node_address(const muster_node *node);
+/* "alive", "suspect" or "dead". */
+const char *muster_node_state(const muster_node *node);
+int64_t muster_node_joined(const muster_node *node);
+int64_t muster_node_last_seen(const muster_node *node);
+/* NULL if it has no such label. */
+const char *muster_node_label(const muster_node *node, const char *key);
+/* The keys in order; NULL past the end. */
+const char *muster_node_label_key(const muster_node *node, size_t index);
+/* 0 if it has no such resource. */
+double muster_node_resource(const muster_node *node, const char *name);
+const char *muster_node_resource_name(const muster_node *node, size_t index);
+/* These five are NULL, false or 0 unless the node is dead. */
+const char *muster_node_death_reason(const muster_node *node);
+bool muster_node_death_expected(const muster_node *node);
+const char *muster_node_death_evidence(const muster_node *node);
+const char *muster_node_death_message(const muster_node *node);
+int64_t muster_node_death_time(const muster_node *node);
+char *muster_node_json(const muster_node *node);
+/* Keeps a borrowed node beyond its owner. */
+muster_node *muster_node_keep(const muster_node *node);
+void muster_node_free(muster_node *node);
+
+/* ---- Being a node ---- */
+
+/* A NULL name is the host name. */
+muster_profile *muster_profile_new(const char *name);
+void muster_profile_free(muster_profile *profile);
+/* By default, the local address of the connection to the head. */
+void muster_profile_set_address(muster_profile *profile, const char *host);
+void muster_profile_set_label(muster_profile *profile, const char *key, const char *value);
+/* The amount is rounded to thousandths. */
+void muster_profile_set_resource(muster_profile *profile, const char *name, double amount);
+
+/*
+ * Makes this process a node. It returns at once and joins in the background, keeps trying while
+ * another holds the name, and joins again under a new id if it learns that its life has ended.
+ */
+muster_member *muster_join(const muster_options *options, const muster_profile *profile,
+                           muster_error **error);
+/* Waits until the head has accepted it, and gives the node. MUSTER_TIMED_OUT says why not yet. */
+muster_node *muster_member_wait(muster_member *member, int64_t timeout, muster_error **error);
+/* The member's own connection, for watches and requests. Closing the member closes it. */
+muster_client *muster_member_client(muster_member *member);
+/* Replaces the address, labels and resources. The name stays. */
+bool muster_member_update(muster_member *member, const muster_profile *profile,
+                          muster_error **error);
+/*
+ * Says goodbye, and waits up to 3 s for the head to record it; else MUSTER_UNREACHABLE. `reason`
+ * and `message` may be NULL. Only the first goodbye counts.
+ */
+bool muster_member_leave(muster_member *member, const char *reason, const char *message,
+                         muster_error **error);
+/* Leaves first, as "stopped", if it has not left. */
+void muster_member_close(muster_member *member);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

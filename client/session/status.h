@@ -1,0 +1,30 @@
+/* How a client stands with the head, and a member with its life. */
+#pragma once
+
+#include "common/net/address.h"
+#include "common/wire/message.h"
+
+struct link_status {
+    bool connected;
+    millis away_since;        /* on clock_now(), if not connected */
+    struct address_text head; /* the last to have answered, or "" */
+    millis heartbeat;         /* these two are the head's, and 0 until it has answered */
+    millis timeout;
+    struct error problem; /* why it is not connected, where that is known */
+};
+
+enum member_phase {
+    MEMBER_JOINING, /* the head has not accepted the present life yet */
+    MEMBER_JOINED,  /* it has, though it may be away now */
+    MEMBER_LEAVING,
+    /* These three are final, and come only once the state file is written. */
+    MEMBER_LEFT,   /* with a `problem` if the goodbye was not acknowledged */
+    MEMBER_ENDED,  /* the head ended its one life */
+    MEMBER_FAILED, /* the reconnect timeout ran out */
+};
+
+struct member_status {
+    enum member_phase phase;
+    struct node *node;    /* as the head last told it, or NULL */
+    struct error problem; /* ERROR_NONE, or why it is not in, or why it ended */
+};

@@ -1,0 +1,129 @@
+#include "common/wire/json.h"
+
+#include <math.h>
+
+#include "common/base/times.h"
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+json_t *json_of_labels(const struct labels *labels)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < labels_count(labels); i++) {
+        struct label label = labels_at(labels, i);
+        json_object_set_new(object, label.key, json_string(label.value));
+    }
+    return object;
+}
+
+json_t *json_of_number(double number)
+{
+    bool whole = number == floor(number) && fabs(number) < 0x1p62;
+    return whole ? json_integer((json_int_t)number) : json_real(number);
+}
+
+static json_t *json_of_thousandths(int64_t amount)
+{
+    return amount % 1000 ? json_real((double)amount / 1000) : json_integer(amount / 1000);
+}
+
+json_t *json_of_duration(millis duration)
+{
+    return duration == NEVER ? json_null() : json_of_thousandths(duration);
+}
+
+json_t *json_of_resources(const struct resources *resources)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < resources_count(resources); i++) {
+        struct resource resource = resources_at(resources, i);
+        json_object_set_new(object, resource.name, json_of_thousandths(resource.amount));
+    }
+    return object;
+}
+
+static json_t *json_of_available(const struct node *node)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < resources_count(node->resources); i++) {
+        struct resource resource = resources_at(node->resources, i);
+        json_object_set_new(object, resource.name,
+                            json_of_thousandths(node->death ? 0 : resource.amount));
+    }
+    return object;
+}
+
+json_t *json_of_time(millis wall)
+{
+    return wall ? json_string(time_format(wall).text) : json_null();
+}
+
+static json_t *json_of_drain(const struct drain *drain)
+{
+    if (!drain)
+        return json_null();
+    return json_pack("{ss ss ss so}", "reason", name_of(reason_names, drain->reason), "message",
+                     or_empty(drain->message), "by", or_empty(drain->by), "deadline",
+                     json_of_time(drain->deadline));
+}
+
+static json_t *json_of_death(const struct death *death)
+{
+    if (!death)
+        return json_null();
+    return json_pack("{ss sb ss ss so}", "reason", name_of(reason_names, death->reason), "expected",
+                     death->expected, "evidence", name_of(evidence_names, death->evidence),
+                     "message", or_empty(death->message), "time", json_of_time(death->time));
+}
+
+json_t *json_of_node(const struct node *node)
+{
+    if (!node)
+        return json_null();
+    json_t *object = json_pack("{ss ss ss ss ss}", "id", node->id, "name", node->name, "address",
+                               or_empty(node->address), "version", or_empty(node->version), "state",
+                               name_of(state_names, node->state));
+    json_object_set_new(object, "labels", json_of_labels(node->labels));
+    json_object_set_new(object, "resources", json_of_resources(node->resources));
+    json_object_set_new(object, "available", json_of_available(node));
+    json_object_set_new(object, "joined", json_of_time(node->joined));
+    json_object_set_new(object, "last_seen", json_of_time(node->last_seen));
+    json_object_set_new(object, "drain", json_of_drain(node->drain));
+    json_object_set_new(object, "death", json_of_death(node->death));
+    return object;
+}
+
+json_t *json_of_nodes(const node_list *nodes)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < nodes->count; i++)
+        json_array_append_new(array, json_of_node(nodes->items[i]));
+    return array;
+}
+
+json_t *json_of_event(const struct event *event)
+{
+    const char *type = name_of(event_names, event->type);
+    const char *cursor = or_empty(event->cursor);
+    if (event->type == EVENT_READY)
+        return json_pack("{ss ss}", "type", type, "cursor", cursor);
+    if (event->type == EVENT_RESET)
+        return json_pack("{ss ss so}", "type", type, "cursor", cursor, "nodes",
+                         json_of_nodes(&event->nodes));
+    return json_pack("{sI ss so ss ss so}", "seq", (json_int_t)event->seq, "cursor", cursor, "time",
+                     json_of_time(event->time), "type", type, "message", or_empty(event->message),
+                     "node", json_of_node(event->node));
+}
+
+char *json_into_text(json_t *value)
+{
+    /* Fifteen digits print 0.1 as 0.1. */
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    json_decref(value);
+    if (!text)
+        abort();
+    return text;
+}

@@ -1,0 +1,21 @@
+/* Nodes and events as the JSON that users script against. Each returns a new reference. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/wire/event.h"
+
+#define AUTO_JSON CLEANUP(json_decrefp)
+
+json_t *json_of_labels(const struct labels *labels);
+json_t *json_of_resources(const struct resources *resources);
+/* A whole number where it is one. */
+json_t *json_of_number(double number);
+json_t *json_of_duration(millis duration);
+json_t *json_of_time(millis wall);
+json_t *json_of_node(const struct node *node);
+json_t *json_of_nodes(const node_list *nodes);
+json_t *json_of_event(const struct event *event);
+
+/* Takes the reference, and returns one line of text that the caller frees. */
+char *json_into_text(json_t *value) NEVER_NULL;

@@ -1,0 +1,183 @@
+/* The messages of the wire protocol. docs/protocol.md says what each means. It only ever grows. */
+#pragma once
+
+#include "common/config/join_file.h"
+#include "common/wire/account.h"
+#include "common/wire/event.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    /* A page holds about this many bytes, or one item. */
+    PAGE_BYTES = 64 * 1024,
+    /* The pages that the head may send for a request before it is asked for more. */
+    PAGE_WINDOW = 8,
+};
+
+enum message_type {
+    MESSAGE_UNKNOWN, /* from a later version: skip it */
+    /* To the head. */
+    MESSAGE_HELLO,
+    MESSAGE_BEAT,
+    MESSAGE_CLAIM,
+    MESSAGE_GOODBYE,
+    MESSAGE_REPORT,
+    MESSAGE_REQUEST,
+    MESSAGE_MORE,
+    MESSAGE_CANCEL,
+    /* From it. */
+    MESSAGE_WELCOME,
+    MESSAGE_ACK,
+    MESSAGE_ACCEPTED,
+    MESSAGE_REFUSED,
+    MESSAGE_ENDED,
+    MESSAGE_NOTED,
+    MESSAGE_PAGE,
+    MESSAGE_ERROR,
+    MESSAGE_TYPES,
+};
+
+struct hello {
+    int64_t protocol;
+    char cluster[TOKEN_SIZE];
+    char secret[TOKEN_SIZE];
+};
+
+struct welcome {
+    int64_t protocol;
+    enum role role;
+    millis heartbeat;
+    millis timeout;
+};
+
+/* A beat, and its ack. */
+struct beat {
+    millis at; /* the sender's own clock, echoed */
+};
+
+/* What a node says of itself. */
+struct profile {
+    char *name;
+    char *address;
+    char *version;
+    struct labels *labels;
+    struct resources *resources;
+};
+
+/* A claim, a goodbye or an exit report: a process speaking for a life. */
+struct claim {
+    char id[TOKEN_SIZE];
+    char secret[TOKEN_SIZE];
+    char *boot;
+    char process[TOKEN_SIZE];
+    int64_t dial;            /* counts this process's connections */
+    millis running;          /* how long the sender has been running */
+    struct profile *profile; /* in a claim */
+    struct account *account;
+};
+
+/* The answer to any of those. */
+struct ruling {
+    char id[TOKEN_SIZE];
+    struct node *node; /* accepted; ended, unless the head never knew the life */
+    char *message;     /* refused */
+    bool foreign;      /* refused: the life is someone else's for good, so make a new one */
+};
+
+/* The numbers are those of muster.h. */
+enum operation {
+    OP_NONE,
+    OP_STATUS,
+    OP_NODES,
+    OP_NODE,
+    OP_DEATHS,
+    OP_EVENTS,
+    OP_WATCH,
+    OP_WAIT,
+    OP_ROTATE,
+    OP_BACKUP,
+    /* These go to an agent's local socket. */
+    OP_SELF,
+    OP_LEAVE,
+    OP_COUNT,
+};
+
+extern const char *const operation_names[];
+
+struct request {
+    int64_t id;
+    enum operation op;
+    char key[TOKEN_SIZE]; /* makes a change take effect once, however often it is sent */
+    char *selector;
+    char *node; /* a name, an id, or the start of an id */
+    enum node_state state;
+    enum reason reason;
+    char *message;
+    bool all;
+    bool missing;
+    bool unexpected;
+    millis since, until;
+    int64_t count;
+    char *cursor;
+    bool snapshot;
+    bool deaths_only;
+    bool brief;
+    char *role;
+    millis grace;
+};
+
+/* More, and cancel. */
+struct credit {
+    int64_t id;
+    int64_t pages;
+};
+
+struct page {
+    int64_t id;
+    bool last;
+    node_list nodes;
+    event_list events;
+    event_list deaths; /* in place of events, when they are brief */
+    char *json;
+    struct buf data;
+    /* Where a watcher stands once it has taken this page. Not set within a snapshot. */
+    char epoch[TOKEN_SIZE];
+    int64_t seq;
+    bool reset; /* the nodes since the last position are a snapshot that is now whole */
+    bool ready; /* it has caught up */
+};
+
+struct failure {
+    int64_t id; /* of a request; or 0, and the connection closes */
+    enum error_code code;
+    char *message;
+};
+
+struct message {
+    enum message_type type;
+    union {
+        struct hello hello;
+        struct welcome welcome;
+        struct beat beat;
+        struct claim claim;
+        struct ruling ruling;
+        struct request request;
+        struct credit credit;
+        struct page page;
+        struct failure failure;
+    };
+};
+
+extern const struct shape profile_shape, claim_shape, request_shape, page_shape;
+
+#define AUTO_MESSAGE CLEANUP(message_clear)
+
+void message_encode(const struct message *message, struct buf *out);
+/* Bytes from anywhere are safe to decode. Clear `message` afterwards, whatever the result. */
+bool message_decode(const void *data, size_t size, struct message *message, struct error *error);
+void message_copy(struct message *copy, const struct message *message);
+void message_clear(struct message *message);
+/* NULL for MESSAGE_UNKNOWN. */
+const struct shape *message_shape(enum message_type type);
+
+/* Whether the operation changes something, and so needs a key. */
+bool operation_changes(enum operation op);
