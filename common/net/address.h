@@ -25,7 +25,10 @@ struct address_text {
     char text[LIMIT_ADDRESS + 16];
 };
 
-/* HOST, HOST:PORT, [IPv6] or [IPv6]:PORT. Port 0, ":PORT" and "*:PORT" are for listening only. */
+/*
+ * HOST, HOST:PORT, [IPv6] or [IPv6]:PORT. Port 0, ":PORT" and "*:PORT" are for listening only; the
+ * last two give the host "::".
+ */
 bool address_parse(const char *text, uint16_t default_port, bool listening, struct address *address,
                    struct error *error);
 /* Appends addresses to dial, separated by commas. At least one must be there. */
@@ -45,8 +48,8 @@ bool address_is_wildcard(const struct address *address);
 bool address_resolve(const struct address *address, struct address_list *list, struct error *error);
 
 /*
- * The same in the background. `done` runs once on the loop, with an error or the addresses, unless
- * cancelled first. Cancelling never waits for the name server.
+ * The same in the background. `done` runs once on the loop, with the addresses and a NULL error or
+ * with an error, and ends the look-up. Cancelling before that never waits for the name server.
  */
 struct lookup;
 struct lookup *lookup_start(struct loop *loop, const struct address *address,

@@ -46,7 +46,7 @@ size_t conn_backlog(const struct conn *conn);
 
 /* Closes at once. No handler runs after this, and `conn` must not be used again. */
 void conn_close(struct conn *conn);
-/* The same, but what is queued still gets a bounded time to reach the peer. */
+/* The same, but what is queued still gets up to two seconds to reach the peer. */
 void conn_finish(struct conn *conn);
 
 /* Numeric, and IPv4 where the socket shows a mapped one. False if unknown, or not TCP. */

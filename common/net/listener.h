@@ -15,4 +15,12 @@ struct listener *listener_open(struct loop *loop, struct address *address,
 struct listener *listener_open_local(struct loop *loop, const char *path,
                                      listener_accepted *accepted, void *context,
                                      struct error *error);
+/* The address is free on return. Accepted connections stay open. NULL is allowed. */
 void listener_close(struct listener *listener);
+
+/*
+ * Asks `has_room` before each connection is handed over. After a no, newcomers wait, mostly in the
+ * kernel's backlog, until listener_resume().
+ */
+void listener_set_gate(struct listener *listener, bool (*has_room)(void *context));
+void listener_resume(struct listener *listener);

@@ -15,13 +15,16 @@ struct loop;
 
 struct task {
     void (*run)(struct task *task);
-    struct task *next;
+    struct task *prev, *next;
     bool posted;
+    bool tidies; /* set by common/net, on the tasks that loop_free() still runs */
 };
 
 struct timer {
     void (*fire)(struct timer *timer);
     millis deadline;
+    millis due;
+    uint64_t order;
     size_t position;
 };
 
@@ -31,9 +34,12 @@ struct reader {
 };
 
 struct loop *loop_new(struct error *error);
-/* Waits, for a bounded time, until closed connections and listeners have let go of it. */
+/*
+ * Waits, for a bounded time, until closed connections have let go of it. The caller's own tasks,
+ * timers and readers are dropped without being run. NULL is allowed.
+ */
 void loop_free(struct loop *loop);
-/* Runs until loop_stop(), and may be run again. */
+/* Runs to the end of the turn that calls loop_stop(), and may be run again. */
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
 
@@ -48,3 +54,12 @@ void loop_set_timer(struct loop *loop, struct timer *timer, millis deadline);
 /* Calls `ready` each turn while `fd` is readable. A reader may be removed from any callback. */
 void loop_add_reader(struct loop *loop, struct reader *reader);
 void loop_remove_reader(struct loop *loop, struct reader *reader);
+
+/* For what winds down by itself: loop_free() waits for its release, and still fires its timer. */
+struct hold {
+    struct timer timer;
+    struct hold *prev, *next;
+};
+
+void loop_hold(struct loop *loop, struct hold *hold);
+void loop_release(struct loop *loop, struct hold *hold);

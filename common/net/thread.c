@@ -1,0 +1,26 @@
+#include "common/net/thread.h"
+
+#include <errno.h>
+
+sigset_t signals_block(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    return before;
+}
+
+void signals_restore(const sigset_t *before)
+{
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+bool thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument,
+                  struct error *error)
+{
+    sigset_t before = signals_block();
+    int cause = pthread_create(thread, NULL, run, argument);
+    signals_restore(&before);
+    errno = cause;
+    return cause == 0 || FAIL_ERRNO(error, "cannot start a thread");
+}
