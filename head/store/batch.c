@@ -1,5 +1,14 @@
 #include "head/store/batch.h"
 
+void change_clear(struct change *change)
+{
+    free(change->kind);
+    free(change->key);
+    free(change->name);
+    buf_free(&change->value);
+    *change = (struct change){0};
+}
+
 void batch_add(struct batch *batch, struct change change)
 {
     APPEND(batch->changes, batch->count, change);
@@ -7,13 +16,8 @@ void batch_add(struct batch *batch, struct change change)
 
 void batch_clear(struct batch *batch)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        struct change *change = &batch->changes[i];
-        free(change->kind);
-        free(change->key);
-        free(change->name);
-        buf_free(&change->value);
-    }
+    for (size_t i = 0; i < batch->count; i++)
+        change_clear(&batch->changes[i]);
     free(batch->changes);
     *batch = (struct batch){0};
 }

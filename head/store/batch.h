@@ -40,6 +40,8 @@ struct batch {
     size_t count;
 };
 
+/* Frees the change's texts and value. */
+void change_clear(struct change *change);
 /* Takes the change's texts and value. */
 void batch_add(struct batch *batch, struct change change);
 void batch_clear(struct batch *batch);

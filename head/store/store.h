@@ -5,7 +5,15 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/limits.h"
 #include "head/store/batch.h"
+
+enum {
+    /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
+    LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,
+    /* How much may be written to the disk while a backup is open before that backup fails. */
+    LIMIT_BACKUP_LAG = 256 * MIB,
+};
 
 struct store;
 
@@ -22,7 +30,7 @@ struct store_summary {
 /* `row` is valid during the call. Returning false ends the scan early, which is no error. */
 typedef bool store_visitor(void *context, const struct change *row);
 
-/* Events in rising order. */
+/* Events in rising order. No bound is optional: INT64_MAX leaves an upper one open. */
 struct event_scan {
     int64_t after_seq, through_seq;
     millis since, until; /* wall times, both included */
@@ -30,7 +38,7 @@ struct event_scan {
     int64_t trimmed_seq; /* out: events up to this one were gone when the scan was made */
 };
 
-/* Deaths, newest first. */
+/* Deaths, newest first. INT64_MAX for `before_seq` starts at the newest. */
 struct death_scan {
     int64_t before_seq;
     millis since;
@@ -42,8 +50,10 @@ struct death_scan {
 /*
  * Opens the SQLite store at `path`, making it if there is none. One that is corrupt, is not a
  * Muster store or comes from a newer version is refused with the cause, and left untouched.
+ * The caller keeps other heads away from `path`, and ignores SIGXFSZ.
  */
 struct store *store_open_sqlite(const char *path, struct store_limits limits, struct error *error);
+/* Takes NULL too. Both lanes must be idle, and every backup ended. */
 void store_close(struct store *store);
 
 /* The write lane. */

@@ -1,0 +1,226 @@
+/* The SQLite store: a connection for each lane, and what each lane does with it. */
+#include <assert.h>
+
+#include "head/store/sqlite/draft.h"
+#include "head/store/sqlite/inspect.h"
+#include "head/store/sqlite/wal.h"
+
+/* What one commit trims beyond as many rows as it added, to catch up with a lowered limit. */
+enum {
+    CATCH_UP_ROWS = 256,
+    CATCH_UP_BYTES = 4 * MIB,
+};
+
+struct sqlite_store {
+    struct store base;
+    struct store_limits limits;
+    struct db *writer;
+    struct db *reader;
+    struct wal wal;
+};
+
+static struct sqlite_store *unwrap(struct store *base)
+{
+    return CONTAINER_OF(base, struct sqlite_store, base);
+}
+
+static bool summarize(struct db *db, struct store_summary *summary, struct error *error)
+{
+    struct totals totals;
+    if (!db_totals(db, &totals, error))
+        return false;
+    *summary = (struct store_summary){.last_seq = totals.last_seq, .missing = totals.missing};
+    return true;
+}
+
+static bool load(struct store *base, store_visitor *visit, void *context,
+                 struct store_summary *summary, struct error *error)
+{
+    struct sqlite_store *store = unwrap(base);
+    pthread_mutex_lock(&store->wal.writer_lock);
+    bool ok = summarize(store->writer, summary, error) &&
+              db_visit(store->writer, SQL_ALL_RECORDS, visit, context, error);
+    pthread_mutex_unlock(&store->wal.writer_lock);
+    return ok;
+}
+
+/* Deletes the oldest rows of a table that is `excess` over its limit and has grown by `added`. */
+static bool trim(struct db *db, enum sql list, enum sql delete, int64_t excess, int64_t added,
+                 struct error *error)
+{
+    if (excess <= 0)
+        return true;
+    sqlite3_stmt *oldest = db_statement(db, list, error);
+    if (!oldest)
+        return false;
+
+    int64_t last = 0, bytes = 0;
+    for (int64_t i = 0; i < excess && i < added + CATCH_UP_ROWS && bytes < CATCH_UP_BYTES; i++) {
+        bool row;
+        if (!db_step(db, oldest, &row, error))
+            return false;
+        if (!row) {
+            db_explain_damage(db->path, "rows are missing from its history", error);
+            return false;
+        }
+        last = sqlite3_column_int64(oldest, 0);
+        if (i >= added)
+            bytes += sqlite3_column_int64(oldest, 1);
+    }
+    sqlite3_reset(oldest);
+    return db_run_with(db, delete, last, error);
+}
+
+static bool apply(struct sqlite_store *store, const struct batch *batch, struct error *error)
+{
+    struct db *db = store->writer;
+    struct totals old, new;
+    if (!db_totals(db, &old, error))
+        return false;
+    for (size_t i = 0; i < batch->count; i++)
+        if (!db_apply(db, &batch->changes[i], error))
+            return false;
+    return db_totals(db, &new, error) &&
+           trim(db, SQL_EVENT_SIZES, SQL_TRIM_EVENTS, new.events - store->limits.events,
+                new.events - old.events, error) &&
+           trim(db, SQL_DEATH_SIZES, SQL_TRIM_DEATHS, new.deaths - store->limits.deaths,
+                new.deaths - old.deaths, error);
+}
+
+static bool commit(struct store *base, const struct batch *batch, struct store_summary *summary,
+                   struct error *error)
+{
+    struct sqlite_store *store = unwrap(base);
+    struct db *db = store->writer;
+    struct store_summary pending;
+    pthread_mutex_lock(&store->wal.writer_lock);
+    bool ok = db_run(db, SQL_BEGIN_WRITE, error) && apply(store, batch, error) &&
+              summarize(db, &pending, error) && db_run(db, SQL_COMMIT, error);
+    if (ok)
+        *summary = pending;
+    else
+        db_rollback(db);
+    wal_after_commit(&store->wal, ok);
+    pthread_mutex_unlock(&store->wal.writer_lock);
+    return ok;
+}
+
+static bool find_death(struct store *base, const char *id, store_visitor *visit, void *context,
+                       struct error *error)
+{
+    struct sqlite_store *store = unwrap(base);
+    pthread_mutex_lock(&store->wal.writer_lock);
+    sqlite3_stmt *statement = db_statement(store->writer, SQL_FIND_DEATH, error);
+    if (statement)
+        sqlite3_bind_text(statement, 1, id, -1, SQLITE_STATIC);
+    bool ok = statement && db_visit(store->writer, SQL_FIND_DEATH, visit, context, error);
+    pthread_mutex_unlock(&store->wal.writer_lock);
+    return ok;
+}
+
+static bool scan_events(struct store *base, struct event_scan *scan, store_visitor *visit,
+                        void *context, struct error *error)
+{
+    struct sqlite_store *store = unwrap(base);
+    struct db *db = store->reader;
+    enum sql sql = scan->deaths_only ? SQL_SCAN_DEATH_EVENTS : SQL_SCAN_EVENTS;
+    wal_before_read(&store->wal);
+    sqlite3_stmt *statement = db_statement(db, sql, error);
+    if (!statement)
+        return false;
+    sqlite3_bind_int64(statement, 1, scan->after_seq);
+    sqlite3_bind_int64(statement, 2, scan->through_seq);
+    sqlite3_bind_int64(statement, 3, scan->since);
+    sqlite3_bind_int64(statement, 4, scan->until);
+
+    /* One transaction, so that nothing is trimmed between the two reads. */
+    struct totals totals;
+    bool ok = db_run(db, SQL_BEGIN_READ, error) && db_totals(db, &totals, error);
+    if (ok) {
+        scan->trimmed_seq = totals.trimmed_seq;
+        ok = db_visit(db, sql, visit, context, error);
+    }
+    db_rollback(db);
+    return ok;
+}
+
+static enum sql choose_index(const struct death_scan *scan)
+{
+    if (scan->name)
+        return SQL_SCAN_DEATHS_BY_NAME;
+    if (scan->id_prefix)
+        return SQL_SCAN_DEATHS_BY_ID;
+    return scan->missing_only ? SQL_SCAN_DEATHS_MISSING : SQL_SCAN_DEATHS;
+}
+
+static bool scan_deaths(struct store *base, const struct death_scan *scan, store_visitor *visit,
+                        void *context, struct error *error)
+{
+    struct sqlite_store *store = unwrap(base);
+    enum sql sql = choose_index(scan);
+    wal_before_read(&store->wal);
+    sqlite3_stmt *statement = db_statement(store->reader, sql, error);
+    if (!statement)
+        return false;
+    sqlite3_bind_int64(statement, 1, scan->before_seq);
+    sqlite3_bind_int64(statement, 2, scan->since);
+    sqlite3_bind_int(statement, 3, scan->missing_only);
+    sqlite3_bind_text(statement, 4, scan->name, -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 5, scan->id_prefix, -1, SQLITE_STATIC);
+    return db_visit(store->reader, sql, visit, context, error);
+}
+
+static struct snapshot *snapshot_begin(struct store *base, struct error *error)
+{
+    return wal_snapshot_begin(&unwrap(base)->wal, error);
+}
+
+static void close_store(struct store *base)
+{
+    struct sqlite_store *store = unwrap(base);
+    wal_deinit(&store->wal);
+    /* The writer goes last, so that it folds the WAL into the store and removes it. */
+    db_close(store->reader);
+    db_close(store->writer);
+    free(store);
+}
+
+static const struct store_ops ops = {
+    .close = close_store,
+    .load = load,
+    .commit = commit,
+    .find_death = find_death,
+    .scan_events = scan_events,
+    .scan_deaths = scan_deaths,
+    .snapshot_begin = snapshot_begin,
+    .snapshot_read = wal_snapshot_read,
+    .snapshot_end = wal_snapshot_end,
+};
+
+static bool create(const char *path, struct error *error)
+{
+    struct draft *draft = draft_begin(path, error);
+    bool ok = draft && draft_finish(draft, 0, error);
+    draft_free(draft);
+    return ok;
+}
+
+struct store *store_open_sqlite(const char *path, struct store_limits limits, struct error *error)
+{
+    assert(limits.events >= 1 && limits.deaths >= 0);
+    bool vacant;
+    if (!store_file_vacant(path, &vacant, error) ||
+        !(vacant ? create(path, error) : store_file_inspect(path, error)))
+        return NULL;
+
+    struct db *writer = db_open(path, DB_WRITE, error);
+    struct db *reader = writer ? db_open(path, DB_READ, error) : NULL;
+    if (!reader) {
+        db_close(writer);
+        return NULL;
+    }
+    struct sqlite_store *store = NEW(struct sqlite_store);
+    *store = (struct sqlite_store){{&ops}, limits, writer, reader};
+    wal_init(&store->wal, writer);
+    return &store->base;
+}
