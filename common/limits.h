@@ -19,6 +19,8 @@ enum {
     LIMIT_YAML_DEPTH = 32,
     /* Values in one file once its aliases are expanded. */
     LIMIT_YAML_VALUES = 100000,
+    /* Their text, likewise. */
+    LIMIT_YAML_TEXT = 4 * MIB,
 
     LIMIT_SELECTOR_SIZE = 64 * KIB,
     LIMIT_SELECTOR_TERMS = 256,

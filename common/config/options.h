@@ -15,7 +15,7 @@
  *     if (options.answer) ... print it and exit 0 ...
  *     options_clear(&options);
  *
- * Nothing here prints or keeps global state: to reload, parse the same arguments into new structs.
+ * Nothing here prints. To reload, parse the same arguments into new structs.
  */
 #pragma once
 
@@ -24,13 +24,9 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/config/text_list.h"
 #include "common/label/labels.h"
 #include "common/label/resources.h"
-
-struct text_list {
-    char **items;
-    size_t count;
-};
 
 /* Kept apart, since other sources of labels rank between the two. */
 struct given_labels {

@@ -3,7 +3,10 @@
 
 #include "common/base/error.h"
 
-/* /var/lib/muster for root and the services, else $XDG_STATE_HOME/muster. The caller frees it. */
+#define SYSTEM_STATE_DIR "/var/lib/muster"
+
+/* SYSTEM_STATE_DIR for root and the user `muster`, else $XDG_STATE_HOME/muster. The caller frees
+ * it. */
 char *state_dir_base(void);
 /* The defaults: BASE/head and BASE/agents/NAME. The caller frees them. */
 char *state_dir_of_head(void);
@@ -12,7 +15,7 @@ char *state_dir_of_agent(const char *name);
 /*
  * Makes the folder if need be and locks it. Returns a descriptor that holds the lock until closed,
  * or -1: ERROR_REFUSED if another process has it, ERROR_FAILED if it cannot be written. `holder`
- * is "head" or "agent", for the sentence.
+ * is "head", whose new folder is private, or "agent", whose socket other users must reach.
  */
 int state_dir_lock(const char *path, const char *holder, struct error *error);
 /* Whether a process holds the lock. Never gets in the way of one that is taking it. */

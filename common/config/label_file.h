@@ -1,0 +1,24 @@
+/*
+ * Labels in files: a YAML or JSON map, perhaps under `labels:`, or lines of key=value such as the
+ * Kubernetes downward API writes. Errors are ERROR_INVALID and name the file, and the line if the
+ * fault has one. The caller releases the sets that these return.
+ */
+#pragma once
+
+#include "common/config/text_list.h"
+#include "common/config/yaml_tree.h"
+#include "common/label/labels.h"
+
+/*
+ * Appends the files that `path` stands for: itself, or for a folder its .yaml, .yml and .json files
+ * that are not hidden, in name order. Symbolic links are followed.
+ */
+bool label_files_list(const char *path, struct text_list *files, struct error *error);
+
+struct labels *label_file_read(const char *path, struct error *error);
+/* The same from memory. */
+struct labels *label_file_parse(const char *path, const char *data, size_t size,
+                                struct error *error);
+/* The labels in a map, or a null, that is part of a larger file. */
+struct labels *labels_from_yaml(const char *path, const struct yaml_value *map,
+                                struct error *error);

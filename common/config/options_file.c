@@ -1,0 +1,138 @@
+/* A daemon's configuration file: the long options as the keys of a YAML map. */
+#include <string.h>
+
+#include "common/base/text.h"
+#include "common/config/label_file.h"
+#include "common/config/option_value.h"
+#include "common/config/text_file.h"
+
+/* Reconnect_Timeout is reconnect-timeout. The caller frees it. */
+static char *option_name(const char *key)
+{
+    char *name = xstrdup(key);
+    for (char *at = name; *at; at++) {
+        if (*at == '_')
+            *at = '-';
+        else if (*at >= 'A' && *at <= 'Z')
+            *at += 'a' - 'A';
+    }
+    return name;
+}
+
+static bool set_text(struct bound_option *option, const char *path, int line, const char *text,
+                     struct error *error)
+{
+    return option_set(option, text, path, error) ||
+           FAIL_AT(error, "%s:%d: %s", path, line, option->spec->name);
+}
+
+static bool set_resource(struct bound_option *option, const char *path, struct yaml_entry entry,
+                         struct error *error)
+{
+    if (!yaml_tree_expect(path, entry.value, YAML_TEXT, "a resource's amount", error))
+        return false;
+    struct resource item = {.name = entry.key->text};
+    if (amount_parse(entry.value->text, &item.amount, error) &&
+        option_add_resources(option, resources_new(&item, 1, error), error))
+        return true;
+    return FAIL_AT(error, "%s:%d: %s", path, entry.key->line, option->spec->name);
+}
+
+static bool set_one(struct bound_option *option, const char *path, const struct yaml_value *value,
+                    struct error *error)
+{
+    enum option_kind kind = option->spec->kind;
+    bool is_pairs = value->text && strchr(value->text, '=');
+    if (kind == OPTION_LABELS && !is_pairs) {
+        struct labels *labels = labels_from_yaml(path, value, error);
+        return labels && (option_add_labels(option, labels, true, error) ||
+                          FAIL_AT(error, "%s:%d", path, value->line));
+    }
+    if (kind == OPTION_RESOURCES && !is_pairs) {
+        bool fine = yaml_tree_expect(path, value, YAML_MAP, option->spec->name, error);
+        for (size_t i = 0; fine && i < value->count; i++)
+            fine = set_resource(option, path, value->entries[i], error);
+        return fine;
+    }
+    if (!yaml_tree_expect(path, value, YAML_TEXT, option->spec->name, error))
+        return false;
+    bool on;
+    if (kind == OPTION_OPTIONAL && value->plain && option_parse_switch(value->text, &on))
+        return !on || set_text(option, path, value->line, "", error);
+    return set_text(option, path, value->line, value->text, error);
+}
+
+static bool set_joined(struct bound_option *option, const char *path, const struct yaml_value *list,
+                       struct error *error)
+{
+    AUTO_BUF struct buf joined = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        const struct yaml_value *item = list->entries[i].value;
+        if (!yaml_tree_expect(path, item, YAML_TEXT, "each item", error))
+            return false;
+        buf_printf(&joined, "%s%s", i ? "," : "", item->text);
+    }
+    return set_text(option, path, list->line, buf_text(&joined), error);
+}
+
+static bool set_value(struct bound_option *option, const char *path, const struct yaml_value *value,
+                      struct error *error)
+{
+    enum option_kind kind = option->spec->kind;
+    bool is_list = value->kind == YAML_LIST && (kind == OPTION_COMMAS || option_repeats(kind));
+    if (yaml_tree_is_null(value) || (is_list && value->count == 0))
+        return true;
+    option->given = true;
+    if (!is_list)
+        return set_one(option, path, value, error);
+    if (kind == OPTION_COMMAS)
+        return set_joined(option, path, value, error);
+    for (size_t i = 0; i < value->count; i++) {
+        if (!set_one(option, path, value->entries[i].value, error))
+            return false;
+    }
+    return true;
+}
+
+static bool refuse_key(const struct options *options, const char *path,
+                       const struct yaml_value *key, const char *name, struct error *error)
+{
+    if (options_find(options, name))
+        return FAIL_ON_LINE(error, path, key->line, "--%s works only as a flag", name);
+    const char *nearest = options_nearest(options, name, true);
+    if (nearest)
+        return FAIL_ON_LINE(error, path, key->line, "unknown key %s; did you mean %s?",
+                            text_quote(key->text).text, nearest);
+    return FAIL_ON_LINE(error, path, key->line,
+                        "unknown key %s; the keys are the options in %s --help",
+                        text_quote(key->text).text, options->usage->name);
+}
+
+bool options_parse_config(struct options *options, const char *path, const char *data, size_t size,
+                          struct error *error)
+{
+    AUTO_YAML struct yaml_value *root = yaml_tree_parse(path, data, size, error);
+    if (!root || !yaml_tree_expect(path, root, YAML_MAP, "the configuration", error))
+        return false;
+
+    /* Where each option stood, since two spellings of a key are distinct to YAML. */
+    AUTO_FREE int *lines = xcalloc(options->bound_count, sizeof *lines);
+    for (size_t i = 0; i < root->count; i++) {
+        struct yaml_entry entry = root->entries[i];
+        AUTO_FREE char *name = option_name(entry.key->text);
+        struct bound_option *option = options_find(options, name);
+        if (!option && entry.value->merged)
+            continue;
+        if (!option || option->spec->flag_only)
+            return refuse_key(options, path, entry.key, name, error);
+        int *line = &lines[option - options->bound];
+        if (*line)
+            return FAIL_ON_LINE(error, path, entry.key->line,
+                                "%s is given twice, on lines %d and %d; keep one", name, *line,
+                                entry.key->line);
+        *line = entry.key->line;
+        if (!set_value(option, path, entry.value, error))
+            return false;
+    }
+    return true;
+}
