@@ -30,5 +30,6 @@ cc.has_header('uthash.h', required: true)
 
 subdir('common')
 subdir('client')
+subdir('agent')
 subdir('head')
 subdir('tests')

@@ -1,0 +1,107 @@
+#include "agent/settings.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "common/base/text.h"
+#include "common/config/join_file.h"
+#include "common/config/state_dir.h"
+#include "common/net/address.h"
+
+/* It ends up in other tools' inventories and host files, so it is a host and nothing more. */
+static bool check_address(const char *text, struct error *error)
+{
+    bool is_ipv6 = strchr(text, ':') != strrchr(text, ':');
+    if (strchr(text, '[') || (strchr(text, ':') && !is_ipv6))
+        return FAIL(error, ERROR_INVALID, "%s is not a host alone; leave out the port or brackets",
+                    text_quote(text).text);
+    AUTO_FREE char *host = is_ipv6 ? xasprintf("[%s]", text) : xstrdup(text);
+    struct address address;
+    return address_parse(host, DEFAULT_HEAD_PORT, false, &address, error);
+}
+
+#define INTO(KIND, member) OPTION_INTO(KIND, struct agent_settings, member)
+
+static const struct option_spec table[] = {
+    {"name", INTO(TEXT, name), .value = "NAME", .check = node_name_check,
+     .help = "this node's name (default: the host name)"},
+    {"address", INTO(TEXT, address), .value = "HOST", .check = check_address,
+     .help = "where others reach this node (default: the local address of its connection to the "
+             "head)"},
+    {"labels", INTO(LABELS, labels),
+     .help = "labels, also as a JSON object; these win over $MUSTER_LABELS and label files"},
+    {"labels-file", INTO(PATHS, label_files),
+     .help = "a file of labels, or a folder of .yaml, .yml and .json files; SIGHUP reads them "
+             "again"},
+    {"resources", INTO(RESOURCES, resources),
+     .help = "amounts such as cpu=8,gpu=0.5,memory=64Gi, which win over those detected"},
+    {"on-death", INTO(TEXT, on_death), .value = "COMMAND",
+     .help = "a shell command to run when another node dies, with the event's JSON on its standard "
+             "input and MUSTER_NODE, MUSTER_REASON and MUSTER_MESSAGE set"},
+    {"join", INTO(PATH, join), .value = "FILE",
+     .help = "the join file (default: $MUSTER_JOIN, /etc/muster/agent.join, or the one in the "
+             "head's state folder)"},
+    {"head", INTO(COMMAS, head), .value = "HOST:PORT[,...]", .check = join_file_check_head,
+     .help = "addresses to use in place of the join file's"},
+    {"reconnect-timeout", INTO(TIMEOUT, reconnect_timeout), .initial = "never",
+     .help = "how long to wait for the head before giving up"},
+    {"state-dir", INTO(PATH, state_dir), .value = "DIR",
+     .help = "where to keep this node's identity (default: agents/NAME under /var/lib/muster, or "
+             "for an ordinary user under $XDG_STATE_HOME/muster)"},
+    {"sysroot", INTO(PATH, sysroot), .value = "DIR",
+     .help = "read the boot id and the hardware from DIR/proc and DIR/sys"},
+    {"report-exit", INTO(FLAG, report_exit), .flag_only = true,
+     .help = "for systemd's ExecStopPost=: report how the agent ended, and exit"},
+    {0},
+};
+
+static const struct usage usage = {
+    .name = "muster-agent",
+    .summary = "Makes this machine a node of a Muster cluster, and tells the head its labels, its "
+               "resources and why it leaves. SIGTERM and SIGINT say goodbye, SIGHUP reloads the "
+               "labels, and SIGUSR2 exits without a goodbye, for a restart.",
+    .example = "muster-agent --join agent.join --labels zone=eu-1,gpu=h100",
+    .is_daemon = true,
+};
+
+static bool name_after_host(struct agent_settings *settings, struct error *error)
+{
+    struct utsname host;
+    uname(&host);
+    settings->name = xstrdup(host.nodename);
+    return node_name_check(settings->name, error) ||
+           FAIL_AT(error, "the host name will not do for this node, so give --name");
+}
+
+static bool complete(struct agent_settings *settings, struct error *error)
+{
+    if (!settings->name && !name_after_host(settings, error))
+        return false;
+    if (!settings->state_dir)
+        settings->state_dir = state_dir_of_agent(settings->name);
+    /* A slip here would otherwise pass for a machine that has no hardware. */
+    struct stat status;
+    if (settings->sysroot && (stat(settings->sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
+        return FAIL(error, ERROR_INVALID, "--sysroot: %s is not a folder", settings->sysroot);
+    return true;
+}
+
+struct agent_settings *agent_settings_load(int argc, char *const argv[], struct error *error)
+{
+    struct agent_settings *settings = NEW(struct agent_settings);
+    options_init(&settings->options, &usage);
+    options_add(&settings->options, table, settings);
+    if (options_parse(&settings->options, argc, argv, error) &&
+        (settings->options.answer || complete(settings, error)))
+        return settings;
+    agent_settings_free(settings);
+    return NULL;
+}
+
+void agent_settings_free(struct agent_settings *settings)
+{
+    if (settings)
+        options_clear(&settings->options);
+    free(settings);
+}

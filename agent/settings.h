@@ -1,0 +1,32 @@
+/* What muster-agent was told, by its flags and its configuration file. */
+#pragma once
+
+#include "common/config/options.h"
+
+struct agent_settings {
+    /* Has `answer` for --help and --version, `check` and `config`. */
+    struct options options;
+
+    char *name;      /* never NULL: the host name by default */
+    char *state_dir; /* never NULL */
+    char *address;   /* these five are NULL unless given */
+    char *join;
+    char *head;
+    char *on_death;
+    char *sysroot;
+    millis reconnect_timeout;
+    bool report_exit;
+
+    /* As given. labelling_load() turns these into the node's. */
+    struct given_labels labels;
+    struct text_list label_files;
+    struct resources *resources;
+};
+
+/*
+ * Reads the configuration file and writes nothing; call it again to reload. If `options.answer` is
+ * set, print it and use nothing else.
+ */
+struct agent_settings *agent_settings_load(int argc, char *const argv[], struct error *error);
+/* Accepts NULL. */
+void agent_settings_free(struct agent_settings *settings);

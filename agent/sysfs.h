@@ -1,0 +1,19 @@
+/* The kernel's small files, in /proc and /sys. Any of them may be missing, and that is no error. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/config/text_list.h"
+
+/* The content of FOLDER/NAME without blanks at its ends, or NULL. The caller frees it. */
+char *sysfs_text(const char *folder, const char *name);
+/* The number, decimal or 0x hexadecimal, that starts the file; or -1. */
+int64_t sysfs_number(const char *folder, const char *name);
+/* What follows "KEY:" on the first line that starts so, or NULL. The caller frees it. */
+char *sysfs_field(const char *folder, const char *name, const char *key);
+/* Appends the paths in FOLDER/NAME in order. False if it cannot be listed. */
+bool sysfs_list(const char *folder, const char *name, struct text_list *paths);
+
+/* The same number for a text, which may be NULL. */
+int64_t sysfs_parse_number(const char *text);

@@ -1,0 +1,43 @@
+# muster-agent --config agent.yaml
+#
+# The keys are the long options of `muster-agent --help`, and a flag wins over this file. Relative
+# paths start from this file's folder. `--check` prints what the agent makes of it all.
+
+# This node's name. The default is the host name.
+#name: gpu-07
+
+# Where others reach this node. The default is the local address of its connection to the head.
+#address: 192.0.2.7
+
+# The join file, copied from the head's state folder.
+#join: /etc/muster/agent.join
+
+# Addresses to use in place of the join file's.
+#head: [head-1.example.net:7461, head-2.example.net:7461]
+
+# How long to wait for the head before giving up.
+reconnect-timeout: never
+
+# Labels. Label files, $MUSTER_LABELS and --labels win over these, in that order. SIGHUP reloads them.
+#labels:
+#  zone: eu-1
+#  rack: 007
+
+# Files of labels, or folders of .yaml, .yml and .json files. --labels-file adds to these.
+#labels-file:
+#  - labels.yaml
+
+# Amounts that placement can hand out. cpu, memory and gpu are detected unless given here.
+#resources:
+#  cpu: 60
+#  memory: 480Gi
+#  example.com/licence: 2
+
+# A shell command to run when another node dies. The event's JSON is on its standard input.
+#on-death: logger "$MUSTER_NODE died ($MUSTER_REASON)"
+
+# Where to keep this node's identity. The services' default is /var/lib/muster/agents/NAME.
+#state-dir: /var/lib/muster/agents/gpu-07
+
+# The folder that holds the proc and sys to read the boot id and the hardware from.
+#sysroot: /

@@ -1,0 +1,31 @@
+# muster-head --config head.yaml
+#
+# The keys are the long options of `muster-head --help`, and a flag wins over this file. Relative
+# paths start from this file's folder. `--check` prints what the head makes of it all.
+
+# Only this machine can reach the default. To let other machines join, listen on "[::]:7461", or on
+# 0.0.0.0:7461 for IPv4 alone.
+listen: 127.0.0.1:7461
+
+# The addresses that the join files name. The default is the one above, or for a wildcard the host name.
+#advertise: [head.example.net:7461]
+
+# auto is on unless listening on loopback. The head makes its own certificate, which the join files pin.
+#tls: auto
+
+# How long a node may be silent before it is dead.
+#reconnect-timeout: 10s
+
+# How often agents report. The default is a tenth of the timeout above, and at most 1s.
+#heartbeat: 1s
+
+# When most nodes fall silent at once, the head may be the one that is cut off, so it holds their
+# deaths for up to this long. 0 turns that off.
+#hold-limit: 5m
+
+# The cluster's identity, its join files and its history.
+#state-dir: /var/lib/muster/head
+
+# How much history to keep.
+#keep-events: 1000000
+#keep-deaths: 100000
