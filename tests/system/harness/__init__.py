@@ -1,0 +1,28 @@
+"""Drives the real programs. Tests import what they need from here."""
+
+from pathlib import Path
+
+import pytest
+
+from .cluster import BRIEF_TIMEOUT, HEARTBEAT, Cluster
+from .process import NOBODY
+from .relay import DOWN, UP
+from .waiting import PATIENCE, seconds_between, stays_true, wait_until
+from .wire import Peer, frame
+
+__all__ = [
+    "BRIEF_TIMEOUT", "DOWN", "HEARTBEAT", "NOBODY", "PATIENCE", "SOURCE_ROOT", "UP", "Cluster",
+    "Peer", "forms", "frame", "seconds_between", "stays_true", "wait_until",
+]
+
+SOURCE_ROOT = Path(__file__).resolve().parents[3]
+
+
+def forms(names, *, short, full):
+    """Runs a test with `short` as its parameters in `./dev test`, and `full` in `./dev soak`."""
+    def form(values, **options):
+        return pytest.param(*(values if "," in names else [values]), **options)
+
+    return pytest.mark.parametrize(
+        names, [form(short, id="short"), form(full, id="full", marks=pytest.mark.soak)]
+    )
