@@ -80,7 +80,8 @@ static bool read_scalar(struct json_reader *reader, const char *expected, char *
     json_t *value =
         json_loadb(start, reader->size - reader->at,
                    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &status);
-    if (!value)
+    /* A number is kept as text, so it need not fit in a double. */
+    if (!value && json_error_code(&status) != json_error_numeric_overflow)
         return fail_expected(reader, *start == '"' ? "a well-formed string" : expected);
     size_t size = (size_t)status.position;
     *scalar = json_is_string(value) ? xstrdup(json_string_value(value)) : xstrndup(start, size);

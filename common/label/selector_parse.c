@@ -146,16 +146,9 @@ static bool parse_list(struct parser *parser, struct term *term)
 {
     if (!take(parser, "("))
         return fail_expected(parser, "values in parentheses, as in \"key in (a,b)\"");
-    size_t commas = 0; /* since the last word */
     do {
-        if (sees_word(parser))
-            commas = 0;
-        /* Kubernetes takes commas two at a time, and wants a value after such a pair. */
-        else if (sees(parser, ")") && commas > 0 && commas % 2 == 0)
-            return fail_expected(parser, "a value after \",,\"");
         if (!parse_value(parser, term))
             return false;
-        commas++;
     } while (take(parser, ","));
     return take(parser, ")") || fail_expected(parser, "\",\" or \")\"");
 }

@@ -1,1 +1,2 @@
-unit_tests += {'base': []}
+unit_tests += {'base': ['files', 'log', 'text', 'times']}
+threaded += ['log']

@@ -1,1 +1,2 @@
-unit_tests += {'label': []}
+unit_tests += {'label': ['index', 'labels', 'resources', 'selector']}
+threaded += ['labels']
