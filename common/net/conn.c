@@ -159,7 +159,7 @@ static void take_input(struct conn *conn, const char *data, size_t size)
     struct buf *unread = &conn->unread;
     struct error why;
     bool decoded = true;
-    if (conn->filter && conn->filter->decode)
+    if (conn->filter)
         decoded = conn->filter->decode(conn->filter, data, size, unread, &why);
     else
         buf_append(unread, data, size);

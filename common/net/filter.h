@@ -10,7 +10,7 @@
 struct filter {
     /*
      * Takes bytes from the socket, or none after conn_wake(), and appends to `plain` what it can.
-     * After a failure, what `encode` gives next is still sent. NULL passes bytes through.
+     * After a failure, what `encode` gives next is still sent.
      */
     bool (*decode)(struct filter *filter, const void *data, size_t size, struct buf *plain,
                    struct error *error);

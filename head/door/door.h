@@ -14,14 +14,16 @@ struct door_settings {
     const char *key;
     /*
      * Called at once for each new connection; the callee calls conn_start(). Frames are limited to
-     * LIMIT_FRAME_UNPROVED. When the door turns it away, that comes through its `closed`.
+     * LIMIT_FRAME_UNPROVED. When the door turns it away, that comes through its `closed`,
+     * as ERROR_TIMED_OUT or, to make room, ERROR_REFUSED.
      */
     listener_accepted *accepted;
     void *context;
 };
 
+/* Call net_prepare_server() first: the door sizes itself by the limit on descriptors. */
 struct door *door_open(struct loop *loop, struct door_settings *settings, struct error *error);
-/* The caller closes its connections first. */
+/* The caller closes its connections first; those that are finishing go on. NULL is allowed. */
 void door_close(struct door *door);
 
 /* The connection has proved a role: the door lets go of it and raises its frame limit. */

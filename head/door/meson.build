@@ -1,2 +1,5 @@
 head_sources += files(
+  'certificate.c',
+  'door.c',
+  'tls.c',
 )
