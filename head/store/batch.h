@@ -26,12 +26,12 @@ enum change_type {
 /* Also a row that is read back: a record as CHANGE_PUT, an event, or a death. */
 struct change {
     enum change_type type;
+    bool flag;
     char *kind;
     char *key;
     char *name;
     int64_t seq;
     millis time;
-    bool flag;
     struct buf value;
 };
 

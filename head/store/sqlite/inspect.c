@@ -1,9 +1,12 @@
 #include "head/store/sqlite/inspect.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "head/store/sqlite/db.h"
 
@@ -11,6 +14,19 @@ enum {
     /* Agents wait while the head starts, so a larger store is checked only in part. */
     FULL_CHECK_BYTES = 32 * MIB,
     NO_FILE = -1,
+};
+
+/* From SQLite's file format. */
+enum {
+    LOCK_PAGE = 1024 * MIB / SCHEMA_PAGE_SIZE + 1, /* is never written */
+    WAL_HEADER_SIZE = 32,
+    WAL_SALT_AT = 16,
+};
+
+struct frame_header {
+    uint32_t page, store_pages;
+    char salt[8]; /* the WAL header's, unless the frame is left over from an earlier round */
+    char checksum[8];
 };
 
 struct sizes {
@@ -96,15 +112,56 @@ static bool check_identity(struct db *db, struct error *error)
     return version == SCHEMA_VERSION || damaged(db->path, "it has no format version", error);
 }
 
-/* SQLite reads the missing part of a page as zeros. A page not in the file must be in the WAL. */
+/* Sets found[i] if page `first + i` is in the WAL. */
+static bool search_wal(struct db *db, int64_t first, bool *found, size_t count, struct error *error)
+{
+    const char *path = sqlite3_filename_wal(sqlite3_db_filename(db->sqlite, "main"));
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return FAIL_ERRNO(error, "cannot read %s", path);
+
+    struct frame_header frame;
+    char salt[sizeof frame.salt] = {0};
+    ssize_t got = pread(fd, salt, sizeof salt, WAL_SALT_AT);
+    for (off_t at = WAL_HEADER_SIZE; got > 0; at += (off_t)sizeof frame + SCHEMA_PAGE_SIZE) {
+        got = pread(fd, &frame, sizeof frame, at);
+        if (got != sizeof frame || memcmp(frame.salt, salt, sizeof salt) != 0)
+            break;
+        int64_t index = ntohl(frame.page) - first;
+        if (index >= 0 && (size_t)index < count)
+            found[index] = true;
+    }
+    bool ok = got >= 0 || FAIL_ERRNO(error, "cannot read %s", path);
+    close(fd);
+    return ok;
+}
+
+/*
+ * Every page that is not whole in the file must be in the WAL. SQLite reads the rest as zeros, and
+ * notices only when there is no WAL and a whole page is gone.
+ */
 static bool check_length(struct db *db, struct sizes sizes, struct error *error)
 {
     int64_t pages, page_size;
     if (!ask_number(db, "PRAGMA page_count", &pages, error) ||
         !ask_number(db, "PRAGMA page_size", &page_size, error))
         return false;
-    return pages * page_size <= sizes.store + (sizes.wal > 0 ? sizes.wal : 0) ||
-           damaged(db->path, "it is cut short", error);
+    if (page_size != SCHEMA_PAGE_SIZE)
+        return damaged(db->path, "its page size has been changed", error);
+    int64_t whole = sizes.store / page_size;
+    if (pages <= whole)
+        return true;
+    if (pages - whole > sizes.wal / page_size)
+        return damaged(db->path, "it is cut short", error);
+
+    size_t count = (size_t)(pages - whole);
+    AUTO_FREE bool *found = xcalloc(count, sizeof *found);
+    if (!search_wal(db, whole + 1, found, count, error))
+        return false;
+    for (int64_t page = whole + 1; page <= pages; page++)
+        if (!found[page - whole - 1] && page != LOCK_PAGE)
+            return damaged(db->path, "it is cut short", error);
+    return true;
 }
 
 /* Passes if the question's answer is "ok" or nothing. */
