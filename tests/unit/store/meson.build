@@ -1,1 +1,2 @@
-unit_tests += {'store': []}
+unit_tests += {'store': ['backup', 'store', 'store_disk', 'store_lanes', 'store_open']}
+threaded += ['store_lanes']

@@ -1,0 +1,330 @@
+/* The contract of store.h, which every kind of store must keep. */
+#include "common/base/random.h"
+#include "tests/unit/store/fixture.h"
+
+/* Each opens the same store again when it is called again within a test. */
+static struct store *(*const kinds[])(struct store_limits limits) = {open_sqlite};
+
+static bool show_row(void *context, const struct change *row)
+{
+    if (row->type == CHANGE_PUT)
+        buf_printf(context, "%s/%s=%s ", row->kind, row->key, buf_text(&row->value));
+    else if (row->type == CHANGE_DEATH)
+        buf_printf(context, "%s%s=%s ", row->key, row->flag ? "?" : "", buf_text(&row->value));
+    else
+        buf_printf(context, "%" PRId64 " ", row->seq);
+    return true;
+}
+
+#define assert_shows(call, expected) \
+    do { \
+        AUTO_BUF struct buf shown = {0}; \
+        assert_ok(call); \
+        ck_assert_str_eq(buf_text(&shown), (expected)); \
+    } while (0)
+
+static struct store_summary assert_records(struct store *store, const char *expected)
+{
+    struct store_summary summary;
+    assert_shows(store_load(store, show_row, &shown, &summary, &error), expected);
+    return summary;
+}
+
+/* Returns trimmed_seq. */
+static int64_t assert_events(struct store *store, struct event_scan scan, const char *expected)
+{
+    assert_shows(store_scan_events(store, &scan, show_row, &shown, &error), expected);
+    return scan.trimmed_seq;
+}
+
+static void assert_deaths(struct store *store, struct death_scan scan, const char *expected)
+{
+    assert_shows(store_scan_deaths(store, &scan, show_row, &shown, &error), expected);
+}
+
+static void assert_found(struct store *store, const char *id, const char *expected)
+{
+    assert_shows(store_find_death(store, id, show_row, &shown, &error), expected);
+}
+
+static void erase(const char *kind, const char *key)
+{
+    put(kind, key, NULL)->type = CHANGE_DELETE;
+}
+
+static void amend(const char *id, bool still_missing, const char *value)
+{
+    add((struct change){CHANGE_AMEND, .key = (char *)id, .flag = still_missing}, value);
+}
+
+static void returned(const char *name)
+{
+    add((struct change){CHANGE_RETURNED, .name = (char *)name}, NULL);
+}
+
+START_TEST(records_apply_in_order_and_outlive_the_store)
+{
+    struct store *store = kinds[_i](ROOMY);
+    ck_assert_int_eq(assert_records(store, "").last_seq, 0);
+    put("node", "b", "old");
+    put("node", "a'; --", "1");
+    put("lease", "z", NULL);
+    put("node", "gone", "x");
+    put("node", "b", "new");
+    erase("node", "gone");
+    erase("lease", "b");
+    event(7, 0, false);
+    ck_assert_int_eq(commit(store).last_seq, 7);
+    store_close(store);
+
+    store = kinds[_i](ROOMY);
+    ck_assert_int_eq(assert_records(store, "lease/z= node/a'; --=1 node/b=new ").last_seq, 7);
+    store_close(store);
+}
+END_TEST
+
+START_TEST(every_field_and_byte_comes_back)
+{
+    struct store *store = kinds[_i](ROOMY);
+    pad(put("kind", "kéy", NULL), MIB);
+    pad(event(INT64_C(1) << 40, 1798189200000, true), MIB);
+    pad(death(INT64_C(1) << 40, "id", "name", true), MIB);
+    AUTO_BUF struct buf expected = {0};
+    for (size_t i = 0; i < batch.count; i++)
+        dump_row(&expected, &batch.changes[i]);
+    buf_puts(&expected, "1099511627776 1 0");
+    commit(store);
+    assert_holds(store, &expected);
+    store_close(store);
+}
+END_TEST
+
+START_TEST(a_value_over_the_limit_fails_the_whole_batch)
+{
+    struct store *store = kinds[_i](ROOMY);
+    event(1, 0, false);
+    struct change *big = put("kind", "key", NULL);
+    pad(big, LIMIT_STORED_VALUE + 1);
+    assert_fails(try_commit(store), "the limit is 4194304");
+    assert_events(store, (struct event_scan){ALL_EVENTS}, "");
+    pad(big, LIMIT_STORED_VALUE);
+    ck_assert_int_eq(commit(store).last_seq, 1);
+    store_close(store);
+}
+END_TEST
+
+START_TEST(event_scans_keep_their_bounds)
+{
+    struct store *store = kinds[_i](ROOMY);
+    for (int seq = 1; seq <= 6; seq++)
+        event(seq, seq * 10, seq % 3 == 0);
+    commit(store);
+    assert_events(store, (struct event_scan){2, 4, 0, NEVER}, "3 4 ");
+    assert_events(store, (struct event_scan){0, INT64_MAX, 20, 40}, "2 3 4 ");
+    assert_events(store, (struct event_scan){0, INT64_MAX, 21, 39}, "3 ");
+    assert_events(store, (struct event_scan){ALL_EVENTS, .deaths_only = true}, "3 6 ");
+    assert_events(store, (struct event_scan){ALL_EVENTS, .after_seq = INT64_MAX}, "");
+    assert_events(store, (struct event_scan){INT64_MIN, 1, INT64_MIN, NEVER}, "1 ");
+    store_close(store);
+}
+END_TEST
+
+START_TEST(event_scans_are_exact_when_the_clock_steps)
+{
+    enum {
+        EVENTS = 6000,
+        KEPT = 4500
+    };
+    struct store *store = kinds[_i]((struct store_limits){KEPT, 1});
+    static struct change log[EVENTS];
+    uint64_t seed = 1;
+    int64_t seq = 0;
+    millis time = 100000;
+    for (int i = 0; i < EVENTS; i++) {
+        seq += i % 1700 == 0 ? 3000 : 1;
+        time += i % 700 == 0 ? random_between(&seed, -9000, 4000) : random_between(&seed, 0, 9);
+        log[i] = *event(seq, time, i % 5 == 0);
+        if (i % 500 == 499)
+            commit(store);
+    }
+
+    for (int round = 0; round < 200; round++) {
+        const struct change *pick = &log[random_between(&seed, 0, EVENTS - 1)];
+        struct event_scan scan = {random_between(&seed, 0, pick->seq),
+                                  random_between(&seed, pick->seq, seq), pick->time,
+                                  pick->time + random_between(&seed, 0, 5000), round % 2};
+        AUTO_BUF struct buf expected = {0};
+        for (const struct change *row = log + EVENTS - KEPT; row < log + EVENTS; row++)
+            if (row->seq > scan.after_seq && row->seq <= scan.through_seq &&
+                row->time >= scan.since && row->time <= scan.until &&
+                (row->flag || !scan.deaths_only))
+                show_row(&expected, row);
+        ck_assert_int_eq(assert_events(store, scan, buf_text(&expected)),
+                         log[EVENTS - KEPT - 1].seq);
+    }
+    store_close(store);
+}
+END_TEST
+
+START_TEST(death_scans_combine_their_filters)
+{
+    struct store *store = kinds[_i](ROOMY);
+    death(1, "ab1", "x", true)->time = 99;
+    death(2, "ac2", "y", true);
+    death(3, "ab3", "x", false);
+    death(4, "b", "xx", false);
+    commit(store);
+    assert_deaths(store, (struct death_scan){ALL_DEATHS}, "b=d ab3=d ac2?=d ab1?=d ");
+    assert_deaths(store, (struct death_scan){3}, "ac2?=d ab1?=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, 30}, "b=d ab3=d ab1?=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, .name = "x"}, "ab3=d ab1?=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, .id_prefix = "ab"}, "ab3=d ab1?=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, .id_prefix = "b"}, "b=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, .id_prefix = "a%"}, "");
+    assert_deaths(store, (struct death_scan){2, .id_prefix = ""}, "ab1?=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, .missing_only = true}, "ac2?=d ab1?=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, 0, "x", "ab3"}, "ab3=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, 0, "x", NULL, true}, "ab1?=d ");
+    assert_deaths(store, (struct death_scan){ALL_DEATHS, 30, NULL, "a", true}, "ab1?=d ");
+    assert_found(store, "ab3", "ab3=d ");
+    assert_found(store, "ab", "");
+    store_close(store);
+}
+END_TEST
+
+static bool count_one(void *context, const struct change *row)
+{
+    return !count_row(context, row);
+}
+
+START_TEST(a_visitor_can_stop_and_the_next_scan_starts_afresh)
+{
+    struct store *store = kinds[_i](ROOMY);
+    history(1, 3, 8);
+    commit(store);
+    int64_t seen = 0;
+    struct store_summary summary;
+    assert_ok(store_load(store, count_one, &seen, &summary, &error));
+    assert_ok(store_scan_events(store, &(struct event_scan){ALL_EVENTS}, count_one, &seen, &error));
+    assert_ok(store_scan_deaths(store, &(struct death_scan){ALL_DEATHS}, count_one, &seen, &error));
+    ck_assert_int_eq(seen, 3);
+    history(4, 4, 8);
+    commit(store);
+    ck_assert_int_eq(count_events(store, (struct event_scan){ALL_EVENTS}), 4);
+    ck_assert_int_eq(count_deaths(store, (struct death_scan){ALL_DEATHS}), 4);
+    store_close(store);
+}
+END_TEST
+
+START_TEST(missing_follows_amendments_returns_and_trimming)
+{
+    struct store_limits limits = {10, 4};
+    struct store *store = kinds[_i](limits);
+    death(1, "a", "w", true);
+    death(2, "b", "x", true);
+    death(3, "c", "x", true);
+    death(4, "d", "y", true);
+    ck_assert_int_eq(commit(store).missing, 4);
+    returned("x");
+    returned("unknown");
+    ck_assert_int_eq(commit(store).missing, 2);
+    amend("a", true, "A");
+    amend("b", true, "B");
+    amend("d", false, "D");
+    amend("unknown", true, "U");
+    ck_assert_int_eq(commit(store).missing, 1);
+    assert_deaths(store, (struct death_scan){ALL_DEATHS}, "d=D c=d b=B a?=A ");
+    store_close(store);
+
+    store = kinds[_i](limits);
+    ck_assert_int_eq(assert_records(store, "").missing, 1);
+    death(5, "e", "z", false);
+    ck_assert_int_eq(commit(store).missing, 0);
+    assert_found(store, "a", "");
+    store_close(store);
+}
+END_TEST
+
+START_TEST(trimming_starts_just_past_the_limit)
+{
+    struct store *store = kinds[_i]((struct store_limits){2, 1});
+    event(5, 0, false);
+    event(9, 0, false);
+    commit(store);
+    ck_assert_int_eq(assert_events(store, (struct event_scan){ALL_EVENTS}, "5 9 "), 0);
+    event(20, 0, false);
+    commit(store);
+    ck_assert_int_eq(assert_events(store, (struct event_scan){ALL_EVENTS}, "9 20 "), 5);
+    history(21, 2000, 8);
+    commit(store);
+    ck_assert_int_eq(assert_events(store, (struct event_scan){ALL_EVENTS}, "1999 2000 "), 1998);
+    ck_assert_int_eq(count_deaths(store, (struct death_scan){ALL_DEATHS}), 1);
+    store_close(store);
+}
+END_TEST
+
+START_TEST(a_lowered_limit_is_reached_in_steps)
+{
+    struct store *store = kinds[_i](ROOMY);
+    history(1, 2000, 8);
+    commit(store);
+    store_close(store);
+
+    store = kinds[_i]((struct store_limits){10, 5});
+    for (int64_t seq = 2001, before = 2000; before > 10; seq++) {
+        history(seq, seq, 8);
+        commit(store);
+        int64_t left = 0;
+        struct event_scan scan = {ALL_EVENTS};
+        assert_ok(store_scan_events(store, &scan, count_row, &left, &error));
+        ck_assert(left < before && left > before - 1000 && left >= 10);
+        ck_assert_int_eq(scan.trimmed_seq, seq - left);
+        before = left;
+    }
+    ck_assert_int_eq(count_deaths(store, (struct death_scan){ALL_DEATHS}), 5);
+    store_close(store);
+}
+END_TEST
+
+START_TEST(committing_a_batch_again_is_harmless)
+{
+    struct store *store = kinds[_i]((struct store_limits){3, 4});
+    history(1, 6, 8);
+    death(7, "first", "x", true);
+    returned("x");
+    death(8, "second", "x", true);
+    amend("id5", false, "amended");
+    erase("node", "node1");
+    assert_ok(try_commit(store));
+    AUTO_BUF struct buf once = dump(store);
+    assert_ok(try_commit(store));
+    assert_holds(store, &once);
+
+    event(9, 0, false);
+    ck_assert_int_eq(commit(store).missing, 1);
+    ck_assert_int_eq(assert_events(store, (struct event_scan){ALL_EVENTS}, "5 6 9 "), 4);
+    assert_deaths(store, (struct death_scan){7, .missing_only = true}, "");
+    assert_found(store, "second", "second?=d ");
+    store_close(store);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    const TTest *const all[] = {
+        records_apply_in_order_and_outlive_the_store,
+        every_field_and_byte_comes_back,
+        a_value_over_the_limit_fails_the_whole_batch,
+        event_scans_keep_their_bounds,
+        event_scans_are_exact_when_the_clock_steps,
+        death_scans_combine_their_filters,
+        a_visitor_can_stop_and_the_next_scan_starts_afresh,
+        missing_follows_amendments_returns_and_trimming,
+        trimming_starts_just_past_the_limit,
+        a_lowered_limit_is_reached_in_steps,
+        committing_a_batch_again_is_harmless,
+    };
+    tcase_add_checked_fixture(tests, enter_folder, leave_folder);
+    for (size_t i = 0; i < COUNT(all); i++)
+        tcase_add_loop_test(tests, all[i], 0, COUNT(kinds));
+}
