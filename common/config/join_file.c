@@ -28,7 +28,7 @@ static bool take_version(const char *text, struct join_file *join, struct error 
     (void)join;
     if (text_equal(text, VERSION))
         return true;
-    if (text[strspn(text, TEXT_DIGITS)] || text[0] == '0')
+    if (text[strspn(text, TEXT_DIGITS)] || text[0] < '1')
         return FAIL(error, ERROR_INVALID, "%s is not a version", text_quote(text).text);
     return FAIL(error, ERROR_REFUSED,
                 "this join file has version %s, and Muster " MUSTER_VERSION

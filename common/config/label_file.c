@@ -60,7 +60,7 @@ static bool collect_entry(struct collector *collector, struct yaml_entry entry, 
                             "%s has a %s as its value, but a label's value is one text",
                             text_quote(key->text).text, value->kind == YAML_MAP ? "map" : "list");
     /* In {zone:eu-1}, all of it is a key. */
-    if (!value->text[0] && !yaml_check_near_miss(key->text, collector->path, key->line, error))
+    if (!yaml_check_near_miss(key->text, collector->path, key->line, error))
         return false;
     return collect(collector, (struct label){key->text, value->text}, key->line, error);
 }

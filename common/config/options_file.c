@@ -5,6 +5,7 @@
 #include "common/config/label_file.h"
 #include "common/config/option_value.h"
 #include "common/config/text_file.h"
+#include "common/config/yaml_hints.h"
 
 /* Reconnect_Timeout is reconnect-timeout. The caller frees it. */
 static char *option_name(const char *key)
@@ -42,7 +43,7 @@ static bool set_one(struct bound_option *option, const char *path, const struct 
                     struct error *error)
 {
     enum option_kind kind = option->spec->kind;
-    bool is_pairs = value->text && strchr(value->text, '=');
+    bool is_pairs = value->text && strpbrk(value->text, "={");
     if (kind == OPTION_LABELS && !is_pairs) {
         struct labels *labels = labels_from_yaml(path, value, error);
         return labels && (option_add_labels(option, labels, true, error) ||
@@ -97,6 +98,8 @@ static bool set_value(struct bound_option *option, const char *path, const struc
 static bool refuse_key(const struct options *options, const char *path,
                        const struct yaml_value *key, const char *name, struct error *error)
 {
+    if (!yaml_check_near_miss(key->text, path, key->line, error))
+        return false;
     if (options_find(options, name))
         return FAIL_ON_LINE(error, path, key->line, "--%s works only as a flag", name);
     const char *nearest = options_nearest(options, name, true);

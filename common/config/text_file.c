@@ -156,3 +156,9 @@ int text_file_line(const char *text, size_t offset)
         line += text[i] == '\n';
     return line;
 }
+
+char *text_file_next_line(const char *at)
+{
+    char *end = strchrnul(at, '\n');
+    return end + (*end == '\n');
+}

@@ -20,6 +20,8 @@ char *text_file_decode(const char *path, const char *data, size_t size, struct e
 
 /* The line, counted from 1, on which this byte of a decoded text stands. */
 int text_file_line(const char *text, size_t offset);
+/* Where the next line starts, or the text ends. */
+char *text_file_next_line(const char *at);
 
 /* ERROR_INVALID with "PATH:LINE: " before the sentence, as an expression that is false. */
 #define FAIL_ON_LINE(error, path, line, ...) \

@@ -7,6 +7,13 @@
 
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* A copy of this line, or of the last one if the text is shorter. */
 static char *copy_line(const char *text, int number)
 {
@@ -19,11 +26,9 @@ static char *copy_line(const char *text, int number)
 static int content_line_before(const char *text, int number)
 {
     int found = 0;
-    for (int line = 1; line < number && *text; line++) {
+    for (int line = 1; line < number && *text; line++, text = text_file_next_line(text)) {
         if (!strchr("#\n", text[strspn(text, " \t")]))
             found = line;
-        text = strchrnul(text, '\n');
-        text += *text == '\n';
     }
     return found;
 }
@@ -32,6 +37,10 @@ bool yaml_check_near_miss(const char *line, const char *path, int number, struct
 {
     line += strspn(line, " \t");
     size_t key = strspn(line, KEY_CHARACTERS);
+    if (starts_with(line + key + (line[key] == ':'), NO_BREAK_SPACE))
+        return FAIL_ON_LINE(error, path, number,
+                            "%s has a no-break space (U+00A0); type an ordinary space there",
+                            text_quote(line).text);
     const char *sign = line + key + strspn(line + key, " ");
     if (key > 0 && sign[0] == ':' && !strchr(" \t", sign[1]))
         return FAIL_ON_LINE(error, path, number, "a space is missing after the colon in %s",
@@ -49,6 +58,33 @@ static bool check_line(const char *text, const char *path, int number, struct er
         return FAIL_ON_LINE(error, path, number,
                             "this line is indented with a tab; YAML allows only spaces");
     return yaml_check_near_miss(line, path, number, error);
+}
+
+/* Looks up to line `last` for what was pasted in from another language. */
+static bool check_pasted(const char *text, const char *path, int last, struct error *error)
+{
+    for (int line = 1; line <= last && *text; line++, text = text_file_next_line(text)) {
+        text += strspn(text, " \t");
+        if (starts_with(text, "```"))
+            return FAIL_ON_LINE(error, path, line, "``` is Markdown, not YAML; remove this line");
+        if (starts_with(text, "//") || starts_with(text, "/*"))
+            return FAIL_ON_LINE(error, path, line, "a comment starts with #, not %.2s", text);
+    }
+    return true;
+}
+
+/* Fails if it finds a common slip. One may pass as the start of a long text, and show only later.
+ */
+static bool check_slips(const yaml_parser_t *parser, const char *path, const char *text, int begun,
+                        int noticed, struct error *error)
+{
+    if (!check_pasted(text, path, noticed, error))
+        return false;
+    if (parser->flow_level > 0 || (parser->context && strstr(parser->context, "flow")))
+        return true;
+    int suspect = parser->context ? begun : content_line_before(text, noticed);
+    return (!suspect || check_line(text, path, suspect, error)) &&
+           check_line(text, path, noticed, error);
 }
 
 static const char *remedy_for(const char *problem)
@@ -81,16 +117,11 @@ void yaml_explain(const yaml_parser_t *parser, const char *path, const char *tex
     }
     int noticed = (int)parser->problem_mark.line + 1;
     int begun = parser->context ? (int)parser->context_mark.line + 1 : noticed;
-
-    /* A slip often passes as the start of a long text, and is noticed only on the next line. */
-    bool in_brackets =
-        parser->flow_level > 0 || (parser->context && strstr(parser->context, "flow"));
-    if (!in_brackets && (!check_line(text, path, begun, error) ||
-                         !check_line(text, path, content_line_before(text, noticed), error) ||
-                         !check_line(text, path, noticed, error)))
+    if (!check_slips(parser, path, text, begun, noticed, error))
         return;
 
-    bool at_end = text[0] && noticed >= text_file_line(text, strlen(text) - 1) + 1;
+    /* The end of the file is no place to look for what was left open. */
+    bool at_end = text[0] && noticed > text_file_line(text, strlen(text) - 1);
     int number = at_end || parser->error == YAML_SCANNER_ERROR ? begun : noticed;
     AUTO_FREE char *line = copy_line(text, number);
     error_set(error, ERROR_INVALID, "%s:%d: %s in %s%s", path, number, problem,

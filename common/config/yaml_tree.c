@@ -336,7 +336,7 @@ static bool read_stream(struct reader *reader, struct yaml_value **root)
 static bool prepare(struct reader *reader, char *text)
 {
     int line = 1;
-    for (char *at = text; *at; at = strchrnul(at, '\n'), at += *at == '\n', line++) {
+    for (char *at = text; *at; at = text_file_next_line(at), line++) {
         /* Their cost is quadratic, and they serve only tags. */
         if (strncmp(at, "%TAG", strlen("%TAG")) == 0)
             return REFUSE(reader, line, "tags are not supported; remove this line");
