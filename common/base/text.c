@@ -89,7 +89,7 @@ static size_t escape_character(struct buf *out, const char *text)
         buf_puts(out, "\\r");
     else if (next.code == '\t')
         buf_puts(out, "\\t");
-    else if (next.code == BAD_BYTE || next.code < ' ' || next.code == 0x7f)
+    else if (next.code < ' ' || next.code == 0x7f) /* BAD_BYTE too */
         buf_printf(out, "\\x%02x", (unsigned char)*text);
     else if (is_wide_control(next.code))
         buf_printf(out, "\\u%04x", (unsigned)next.code);

@@ -13,19 +13,29 @@
 
 enum {
     /* Testing one item's labels costs about as much as this many words of bitmap. */
-    WORDS_PER_TEST = 16
+    WORDS_PER_TEST = 16,
+    /* Or as much as comparing and marking this many of a key's numbers. */
+    NUMBERS_PER_TEST = 4,
 };
 
 struct indexed_value {
     UT_hash_handle hh;
     struct slot_set holders;
+    uint32_t number_at; /* among its key's numbers, if it is one */
     char text[];
+};
+
+struct indexed_number {
+    long long number;
+    struct indexed_value *value;
 };
 
 struct indexed_key {
     UT_hash_handle hh;
     struct slot_set holders;
     struct indexed_value *values;
+    struct indexed_number *numbers; /* the values that > and < can match, in no order */
+    uint32_t number_count;
     char text[];
 };
 
@@ -68,6 +78,30 @@ static void *new_with_text(size_t offset, const char *text)
     return memory;
 }
 
+static struct indexed_value *add_value(struct indexed_key *key, const char *text)
+{
+    struct indexed_value *value = new_with_text(offsetof(struct indexed_value, text), text);
+    HASH_ADD_STR(key->values, text, value);
+    struct indexed_number entry = {.value = value};
+    if (label_number(text, &entry.number)) {
+        value->number_at = key->number_count;
+        APPEND(key->numbers, key->number_count, entry);
+    }
+    return value;
+}
+
+static void remove_value(struct indexed_key *key, struct indexed_value *value)
+{
+    long long number;
+    if (label_number(value->text, &number)) {
+        struct indexed_number last = key->numbers[--key->number_count];
+        last.value->number_at = value->number_at;
+        key->numbers[value->number_at] = last;
+    }
+    HASH_DEL(key->values, value);
+    free(value);
+}
+
 static void add_label(struct label_index *index, struct label label, uint32_t slot)
 {
     struct indexed_key *key = find_key(index, label.key);
@@ -76,10 +110,8 @@ static void add_label(struct label_index *index, struct label label, uint32_t sl
         HASH_ADD_STR(index->keys, text, key);
     }
     struct indexed_value *value = find_value(key, label.value);
-    if (!value) {
-        value = new_with_text(offsetof(struct indexed_value, text), label.value);
-        HASH_ADD_STR(key->values, text, value);
-    }
+    if (!value)
+        value = add_value(key, label.value);
     slot_set_add(&key->holders, slot);
     slot_set_add(&value->holders, slot);
 }
@@ -87,17 +119,16 @@ static void add_label(struct label_index *index, struct label label, uint32_t sl
 static void remove_label(struct label_index *index, struct label label, uint32_t slot)
 {
     struct indexed_key *key = find_key(index, label.key);
-    assert(key);
+    assert(index->keys && key);
     struct indexed_value *value = find_value(key, label.value);
     assert(value);
     slot_set_remove(&value->holders, slot);
-    if (value->holders.count == 0) {
-        HASH_DEL(key->values, value);
-        free(value);
-    }
+    if (value->holders.count == 0)
+        remove_value(key, value);
     slot_set_remove(&key->holders, slot);
     if (key->holders.count == 0) {
         HASH_DEL(index->keys, key);
+        free(key->numbers);
         free(key);
     }
 }
@@ -175,9 +206,9 @@ void label_index_census(const struct label_index *index,
 struct query {
     const struct label_index *index;
     const struct selector *selector;
+    struct selector left; /* what a candidate must still be tested for */
     void (*visit)(void *item, void *context);
     void *context;
-    bool unsure; /* some term has not been applied, so each candidate must be tested */
     size_t tally;
     uint64_t *marked;
 };
@@ -202,9 +233,10 @@ static void each_set(struct query *query, const struct term *term,
     if (term->op == TERM_EXISTS || term->op == TERM_ABSENT) {
         act(query, &key->holders);
     } else if (is_numeric(term)) {
-        for (const struct indexed_value *value = key->values; value; value = value->hh.next) {
-            if (term_matches(term, value->text))
-                act(query, &value->holders);
+        for (uint32_t i = 0; i < key->number_count; i++) {
+            long long number = key->numbers[i].number;
+            if (term->op == TERM_GREATER ? number > term->number : number < term->number)
+                act(query, &key->numbers[i].value->holders);
         }
     } else {
         for (size_t i = 0; i < term->value_count; i++) {
@@ -219,7 +251,7 @@ static void offer_slot(uint32_t slot, void *context)
 {
     const struct query *query = context;
     const struct slot *candidate = &query->index->slots[slot];
-    if (!query->unsure || selector_matches(query->selector, candidate->labels))
+    if (selector_matches(&query->left, candidate->labels))
         query->visit(candidate->item, query->context);
 }
 
@@ -268,16 +300,16 @@ static void apply_term(struct query *query, const struct term *term, uint64_t *c
         candidates[i] &= marked[i] ^ flip;
 }
 
-/* A numeric term reads each value of its key: too slow if there are more than candidates. */
+/* A numeric term reads all its key's numbers: too slow if they far outnumber the candidates. */
 static bool worth_applying(const struct query *query, const struct term *term,
                            const uint64_t *candidates)
 {
     const struct indexed_key *key = find_key(query->index, term->key);
-    size_t values = key ? HASH_COUNT(key->values) : 0;
+    size_t enough = key ? key->number_count / NUMBERS_PER_TEST : 0;
     size_t count = 0;
-    for (size_t i = 0; i < bitmap_words(query->index) && count < values; i++)
+    for (size_t i = 0; i < bitmap_words(query->index) && count < enough; i++)
         count += (size_t)__builtin_popcountll(candidates[i]);
-    return count >= values;
+    return count >= enough;
 }
 
 static void select_by_bitmap(struct query *query)
@@ -294,9 +326,10 @@ static void select_by_bitmap(struct query *query)
         if (worth_applying(query, &terms[i], candidates))
             apply_term(query, &terms[i], candidates);
         else
-            query->unsure = true;
+            APPEND(query->left.terms, query->left.count, terms[i]);
     }
     bitmap_each(candidates, bitmap_words(query->index), offer_slot, query);
+    free(query->left.terms);
 }
 
 void label_index_select(const struct label_index *index, const struct selector *selector,
@@ -309,7 +342,7 @@ void label_index_select(const struct label_index *index, const struct selector *
     }
     const struct term *rare = find_rare_term(&query);
     if (rare) {
-        query.unsure = selector->count > 1;
+        query.left = *selector;
         each_set(&query, rare, offer_set);
     } else {
         select_by_bitmap(&query);
