@@ -1,10 +1,23 @@
 agent_sources = files(
+  'agent.c',
+  'answers.c',
+  'bookmark.c',
+  'children.c',
+  'deaths.c',
   'detect.c',
   'detect_gpu.c',
+  'exit_report.c',
+  'hook.c',
+  'joining.c',
   'labelling.c',
+  'local.c',
+  'reload.c',
   'settings.c',
+  'signals.c',
   'sysfs.c',
 )
 
-agent_lib = static_library('agent', agent_sources, dependencies: common)
-agent = declare_dependency(link_with: agent_lib, dependencies: common)
+agent_lib = static_library('agent', agent_sources, dependencies: client)
+agent = declare_dependency(link_with: agent_lib, dependencies: client)
+
+executable('muster-agent', 'main.c', dependencies: agent, build_by_default: false)

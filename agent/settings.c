@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "common/base/text.h"
+#include "common/base/times.h"
 #include "common/config/join_file.h"
 #include "common/config/state_dir.h"
 #include "common/net/address.h"
@@ -19,6 +20,14 @@ static bool check_address(const char *text, struct error *error)
     AUTO_FREE char *host = is_ipv6 ? xasprintf("[%s]", text) : xstrdup(text);
     struct address address;
     return address_parse(host, DEFAULT_HEAD_PORT, false, &address, error);
+}
+
+/* Elsewhere 0 often means no limit. Here it would kill every hook. */
+static bool check_hook_timeout(const char *text, struct error *error)
+{
+    millis timeout;
+    return duration_parse(text, &timeout, error) &&
+           (timeout > 0 || FAIL(error, ERROR_INVALID, "must be above 0; for no limit, give never"));
 }
 
 #define INTO(KIND, member) OPTION_INTO(KIND, struct agent_settings, member)
@@ -39,6 +48,8 @@ static const struct option_spec table[] = {
     {"on-death", INTO(TEXT, on_death), .value = "COMMAND",
      .help = "a shell command to run when another node dies, with the event's JSON on its standard "
              "input and MUSTER_NODE, MUSTER_REASON and MUSTER_MESSAGE set"},
+    {"hook-timeout", INTO(TIMEOUT, hook_timeout), .initial = "5m", .check = check_hook_timeout,
+     .help = "how long a hook may run before it is killed"},
     {"join", INTO(PATH, join), .value = "FILE",
      .help = "the join file (default: $MUSTER_JOIN, /etc/muster/agent.join, or the one in the "
              "head's state folder)"},

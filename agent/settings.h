@@ -15,6 +15,7 @@ struct agent_settings {
     char *on_death;
     char *sysroot;
     millis reconnect_timeout;
+    millis hook_timeout;
     bool report_exit;
 
     /* As given. labelling_load() turns these into the node's. */

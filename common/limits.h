@@ -38,6 +38,12 @@ enum {
     LIMIT_RECEIPT_MS = 60 * 60 * 1000,
     LIMIT_RECEIPTS = 100000,
 
+    /* An agent's local socket. Root and the agent's user share one quota, all others another. */
+    LIMIT_LOCAL_CALLERS = 32,
+    /* For each connection. One that waits for the answer to a leave has no time limit. */
+    LIMIT_LOCAL_REQUESTS = 8,
+    LIMIT_LOCAL_MS = 10000,
+
     /* Defaults that users can change. */
     DEFAULT_QUEUE_BYTES = 16 * MIB,
     DEFAULT_KEEP_EVENTS = 1000000,

@@ -1,0 +1,256 @@
+#include "agent/agent.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/answers.h"
+#include "agent/deaths.h"
+#include "agent/joining.h"
+#include "agent/local.h"
+#include "agent/reload.h"
+#include "agent/signals.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/config/state_dir.h"
+#include "common/net/net.h"
+#include "common/wire/json.h"
+
+struct agent {
+    const struct agent_settings *settings; /* as at the start */
+    struct labelling *labelling;           /* these two as last loaded */
+    char *address;
+
+    int lock;
+    struct loop *loop;
+    struct reader signals;
+    struct reader news; /* from the library */
+    struct task review;
+    struct children children;
+    muster_member *member;
+    struct deaths *deaths;
+    struct reload *reload;
+    struct local *local; /* NULL if the socket could not be made */
+
+    enum {
+        STAYING,
+        RESTARTING,
+        LEAVING, /* which outranks a restart, whichever is asked for first */
+    } intent;
+};
+
+static bool is_over(muster_member *member)
+{
+    struct member_status status;
+    member_status(member, &status);
+    node_unref(status.node);
+    return status.phase > MEMBER_LEAVING;
+}
+
+/* Stops the loop once nothing is left to wait for. */
+static void review(struct task *task)
+{
+    struct agent *agent = CONTAINER_OF(task, struct agent, review);
+    bool over = is_over(agent->member);
+    if (agent->intent == STAYING && !over)
+        return;
+    if (deaths_stop(agent->deaths) && (over || agent->intent == RESTARTING))
+        loop_stop(agent->loop);
+}
+
+static void leave(void *context, const struct goodbye *goodbye)
+{
+    struct agent *agent = context;
+    if (agent->intent == LEAVING)
+        return;
+    agent->intent = LEAVING;
+    log_info("leaving as %s: %s", name_of(reason_names, goodbye->reason), goodbye->message);
+    member_say_goodbye(agent->member, goodbye);
+    review(&agent->review);
+}
+
+static void leave_on_signal(struct agent *agent, int signal)
+{
+    AUTO_FREE char *message = xasprintf("the agent received SIG%s", sigabbrev_np(signal));
+    leave(agent, &(struct goodbye){.reason = REASON_STOPPED, .message = message});
+}
+
+static void restart(struct agent *agent)
+{
+    if (agent->intent != STAYING)
+        return;
+    agent->intent = RESTARTING;
+    log_info("exiting on SIGUSR2 with no goodbye, so that the next agent can resume this life");
+    review(&agent->review);
+}
+
+static void on_signals(struct reader *reader)
+{
+    struct agent *agent = CONTAINER_OF(reader, struct agent, signals);
+    for (int signal; (signal = signals_next(reader->fd));) {
+        if (signal == SIGCHLD)
+            children_reap(&agent->children);
+        else if (signal == SIGHUP)
+            reload_start(agent->reload);
+        else if (signal == SIGUSR2)
+            restart(agent);
+        else
+            leave_on_signal(agent, signal);
+    }
+}
+
+static void on_news(struct reader *reader)
+{
+    struct agent *agent = CONTAINER_OF(reader, struct agent, news);
+    muster_fd_clear(muster_member_client(agent->member));
+    review(&agent->review);
+    deaths_poll(agent->deaths);
+}
+
+static void warn_of_fixed_settings(const struct agent_settings *old,
+                                   const struct agent_settings *new)
+{
+    const struct {
+        const char *name;
+        bool same;
+    } fixed[] = {
+        {"name", text_equal(old->name, new->name)},
+        {"state-dir", text_equal(old->state_dir, new->state_dir)},
+        {"join", text_equal(old->join, new->join)},
+        {"head", text_equal(old->head, new->head)},
+        {"reconnect-timeout", old->reconnect_timeout == new->reconnect_timeout},
+    };
+    for (size_t i = 0; i < COUNT(fixed); i++) {
+        if (!fixed[i].same)
+            log_warning("the new value of %s takes effect only at the next start", fixed[i].name);
+    }
+}
+
+static struct profile profile_of(const struct agent *agent)
+{
+    return joining_profile(agent->settings->name, agent->address, agent->labelling);
+}
+
+static void on_reloaded(void *context, const struct agent_settings *settings,
+                        struct labelling *labelling)
+{
+    struct agent *agent = context;
+    bool same = labels_equal(labelling->labels, agent->labelling->labels) &&
+                resources_equal(labelling->resources, agent->labelling->resources) &&
+                text_equal(settings->address, agent->address);
+    labelling_free(agent->labelling);
+    agent->labelling = labelling;
+    replace_text(&agent->address, settings->address);
+    if (!same) {
+        struct profile profile = profile_of(agent);
+        member_set_profile(agent->member, &profile);
+    }
+    deaths_configure(agent->deaths, settings);
+    warn_of_fixed_settings(agent->settings, settings);
+    log_info("reloaded: the node's labels, resources or address %s",
+             same ? "did not change" : "changed");
+}
+
+static json_t *tell_self(void *context)
+{
+    struct agent *agent = context;
+    return answer_self(agent->member, agent->settings, agent->address, agent->labelling);
+}
+
+/* Whatever can fail, in an order that leaves no trace of bad input. */
+static bool prepare(struct agent *agent, struct error *error)
+{
+    const struct agent_settings *settings = agent->settings;
+    agent->labelling = labelling_load(settings, error);
+    if (!agent->labelling)
+        return false;
+    agent->lock = state_dir_lock(settings->state_dir, "agent", error);
+    if (agent->lock < 0)
+        return false;
+    agent->loop = loop_new(error);
+    if (!agent->loop)
+        return false;
+    agent->signals.fd = signals_open(error);
+    if (agent->signals.fd < 0)
+        return false;
+
+    log_info("muster-agent " MUSTER_VERSION " is starting as %s, with its state in %s",
+             settings->name, settings->state_dir);
+    struct profile profile = profile_of(agent);
+    agent->member = joining_start(settings, &profile, error);
+    return agent->member;
+}
+
+static void start(struct agent *agent, int argc, char *const argv[])
+{
+    static const struct local_handler handler = {.self = tell_self, .leave = leave};
+    muster_client *client = muster_member_client(agent->member);
+    agent->deaths =
+        deaths_new(agent->loop, &agent->children, client, agent->settings, &agent->review);
+    agent->reload = reload_new(agent->loop, argc, argv, on_reloaded, agent);
+
+    struct error error;
+    agent->local = local_open(agent->loop, agent->settings->state_dir, &handler, agent, &error);
+    if (!agent->local)
+        log_warning("%s; `muster self` and `muster leave` will not reach this agent",
+                    error.message);
+
+    agent->news.fd = muster_fd(client);
+    loop_add_reader(agent->loop, &agent->signals);
+    loop_add_reader(agent->loop, &agent->news);
+    loop_post(agent->loop, &agent->review);
+}
+
+static void unlock(struct agent *agent)
+{
+    if (agent->lock >= 0)
+        close(agent->lock);
+    agent->lock = -1;
+}
+
+static bool finish(struct agent *agent, struct error *error)
+{
+    struct member_status status;
+    member_status(agent->member, &status);
+    AUTO_JSON json_t *farewell = answer_leave(&status);
+    node_unref(status.node);
+    if (status.phase == MEMBER_LEFT && status.problem.code)
+        log_warning("%s", status.problem.message);
+
+    deaths_free(agent->deaths);
+    member_abandon(agent->member);
+    /* Before the answer, so that a new agent can start as soon as `muster leave` returns. */
+    local_stop_listening(agent->local);
+    unlock(agent);
+    local_close(agent->local, farewell);
+
+    *error = status.problem;
+    return status.phase != MEMBER_FAILED;
+}
+
+bool agent_run(const struct agent_settings *settings, int argc, char *const argv[],
+               struct error *error)
+{
+    struct agent agent = {
+        .settings = settings,
+        .address = xstrdup(settings->address),
+        .lock = -1,
+        .signals = {.ready = on_signals, .fd = -1},
+        .news.ready = on_news,
+        .review.run = review,
+    };
+    bool ok = prepare(&agent, error);
+    if (ok) {
+        start(&agent, argc, argv);
+        loop_run(agent.loop);
+        reload_free(agent.reload);
+        ok = finish(&agent, error);
+    }
+    unlock(&agent);
+    loop_free(agent.loop);
+    if (agent.signals.fd >= 0)
+        close(agent.signals.fd);
+    labelling_free(agent.labelling);
+    free(agent.address);
+    return ok;
+}

@@ -1,0 +1,14 @@
+/*
+ * The running agent. libmuster's thread keeps the node's life going, so nothing here can delay a
+ * heartbeat. This thread's loop has the signals, the local socket and the hooks.
+ */
+#pragma once
+
+#include "agent/settings.h"
+
+/*
+ * Runs until the node has left, SIGUSR2 asks for a restart, or the reconnect timeout runs out,
+ * which is ERROR_UNREACHABLE. `argv` is for reloading. Call signals_hold() first, and exit after.
+ */
+bool agent_run(const struct agent_settings *settings, int argc, char *const argv[],
+               struct error *error);

@@ -1,0 +1,230 @@
+#include "agent/hook.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/base/times.h"
+#include "common/wire/json.h"
+
+enum {
+    RETRY_MS = 1000,
+    /* Between SIGTERM and SIGKILL. */
+    GRACE_MS = 2000,
+    /* Nothing announces that a process group has emptied. */
+    GROUP_CHECK_MS = 20,
+    VARIABLES = 3,
+};
+
+struct hook {
+    struct loop *loop;
+    struct children *children;
+    const char *name;
+    hook_done *done;
+    void *context;
+
+    enum {
+        IDLE,
+        STARTING,
+        RUNNING,
+        ENDING,
+    } state;
+    struct timer timer;
+    struct child shell;
+
+    /* The run. */
+    char *title;
+    char *command;
+    char *input;
+    char *variables[VARIABLES];
+    millis timeout;
+    bool delayed;
+    millis kill_at;
+    enum hook_outcome ending_as;
+};
+
+static void finish(struct hook *hook, enum hook_outcome outcome)
+{
+    loop_set_timer(hook->loop, &hook->timer, NEVER);
+    children_disown(hook->children, &hook->shell);
+    free(hook->title);
+    free(hook->command);
+    free(hook->input);
+    for (size_t i = 0; i < VARIABLES; i++)
+        free(hook->variables[i]);
+    hook->state = IDLE;
+    hook->done(hook->context, outcome);
+}
+
+static bool is_overridden(const struct hook *hook, const char *entry)
+{
+    for (size_t i = 0; i < VARIABLES; i++) {
+        if (strncmp(entry, hook->variables[i], strcspn(hook->variables[i], "=") + 1) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The caller frees the array, and not its entries. */
+static char **make_environment(const struct hook *hook)
+{
+    char **entries = NULL;
+    size_t count = 0;
+    for (char **entry = environ; *entry; entry++) {
+        if (!is_overridden(hook, *entry))
+            APPEND(entries, count, *entry);
+    }
+    for (size_t i = 0; i < VARIABLES; i++)
+        APPEND(entries, count, hook->variables[i]);
+    APPEND(entries, count, NULL);
+    return entries;
+}
+
+/* Returns 0 or an errno. */
+static int spawn_shell(struct hook *hook)
+{
+    /* A file in memory, unlike a pipe, needs nobody to read it. */
+    int input = memfd_create("event", MFD_CLOEXEC);
+    if (input < 0)
+        return errno;
+    char *argv[] = {(char[]){"/bin/sh"}, (char[]){"-c"}, hook->command, NULL};
+    AUTO_FREE char **environment = make_environment(hook);
+    int cause = write_all(input, hook->input, strlen(hook->input)) && lseek(input, 0, SEEK_SET) == 0
+                    ? children_spawn(hook->children, &hook->shell, argv, environment, input)
+                    : errno;
+    close(input);
+    return cause;
+}
+
+static void try_to_start(struct hook *hook)
+{
+    int cause = spawn_shell(hook);
+    if (!cause) {
+        hook->state = RUNNING;
+        loop_set_timer(hook->loop, &hook->timer, after(clock_now(), hook->timeout));
+    } else if (cause == EAGAIN || cause == ENOMEM || cause == EMFILE || cause == ENFILE) {
+        if (!hook->delayed)
+            log_warning("%s cannot start yet: %s; trying again", hook->title, strerror(cause));
+        hook->delayed = true;
+        loop_set_timer(hook->loop, &hook->timer, clock_now() + RETRY_MS);
+    } else {
+        log_warning("%s cannot be run by /bin/sh: %s", hook->title, strerror(cause));
+        finish(hook, HOOK_FAILED);
+    }
+}
+
+static bool signal_group(const struct hook *hook, int signal)
+{
+    return hook->shell.pid > 0 && kill(-hook->shell.pid, signal) == 0;
+}
+
+static void start_ending(struct hook *hook, enum hook_outcome outcome)
+{
+    hook->state = ENDING;
+    hook->ending_as = outcome;
+    hook->kill_at = clock_now() + GRACE_MS;
+    signal_group(hook, SIGTERM);
+    signal_group(hook, SIGCONT);
+    loop_set_timer(hook->loop, &hook->timer, clock_now() + GROUP_CHECK_MS);
+}
+
+/* Nothing waits on SIGKILL, which a process that is stuck in the kernel outlives. */
+static void go_on_ending(struct hook *hook)
+{
+    if (clock_now() < hook->kill_at && signal_group(hook, 0)) {
+        loop_set_timer(hook->loop, &hook->timer, clock_now() + GROUP_CHECK_MS);
+        return;
+    }
+    signal_group(hook, SIGKILL);
+    finish(hook, hook->ending_as);
+}
+
+static void on_timer(struct timer *timer)
+{
+    struct hook *hook = CONTAINER_OF(timer, struct hook, timer);
+    if (hook->state == STARTING) {
+        try_to_start(hook);
+    } else if (hook->state == RUNNING) {
+        log_warning("%s is still running after %s, so it is killed; --hook-timeout sets the limit",
+                    hook->title, duration_format(hook->timeout).text);
+        start_ending(hook, HOOK_FAILED);
+    } else {
+        go_on_ending(hook);
+    }
+}
+
+static void log_failure(const struct hook *hook, int status)
+{
+    if (WIFEXITED(status))
+        log_warning("%s failed with exit status %d", hook->title, WEXITSTATUS(status));
+    else
+        log_warning("%s was killed by signal %d (%s)", hook->title, WTERMSIG(status),
+                    strsignal(WTERMSIG(status)));
+}
+
+static void on_exited(struct child *shell, int status)
+{
+    struct hook *hook = CONTAINER_OF(shell, struct hook, shell);
+    if (hook->state == ENDING)
+        return;
+    if (status)
+        log_failure(hook, status);
+    finish(hook, status ? HOOK_FAILED : HOOK_SUCCEEDED);
+}
+
+struct hook *hook_new(struct loop *loop, struct children *children, const char *name,
+                      hook_done *done, void *context)
+{
+    struct hook *hook = NEW(struct hook);
+    *hook = (struct hook){
+        .loop = loop,
+        .children = children,
+        .name = name,
+        .done = done,
+        .context = context,
+        .timer.fire = on_timer,
+        .shell.exited = on_exited,
+    };
+    return hook;
+}
+
+void hook_free(struct hook *hook)
+{
+    assert(!hook_busy(hook));
+    free(hook);
+}
+
+void hook_start(struct hook *hook, const struct hook_run *run)
+{
+    assert(!hook_busy(hook));
+    const char *node = run->event->node->name;
+    AUTO_FREE char *json = json_into_text(json_of_event(run->event));
+    hook->title = xasprintf("the %s hook for %s", hook->name, node);
+    hook->command = xstrdup(run->command);
+    hook->input = xasprintf("%s\n", json);
+    hook->variables[0] = xasprintf("MUSTER_NODE=%s", node);
+    hook->variables[1] = xasprintf("MUSTER_REASON=%s", name_of(reason_names, run->reason));
+    hook->variables[2] = xasprintf("MUSTER_MESSAGE=%s", run->message ? run->message : "");
+    hook->timeout = run->timeout;
+    hook->delayed = false;
+    hook->shell.pid = 0;
+    hook->state = STARTING;
+    loop_set_timer(hook->loop, &hook->timer, clock_now());
+}
+
+bool hook_busy(const struct hook *hook)
+{
+    return hook->state != IDLE;
+}
+
+void hook_interrupt(struct hook *hook)
+{
+    if (hook->state == STARTING || hook->state == RUNNING)
+        start_ending(hook, HOOK_INTERRUPTED);
+}

@@ -1,0 +1,83 @@
+#include "agent/joining.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "agent/detect.h"
+#include "common/base/log.h"
+
+struct terms {
+    muster_options *options;
+    char *boot;
+    char *life;
+    struct member_setup setup;
+};
+
+static void on_log(void *context, muster_level level, const char *line)
+{
+    (void)context;
+    log_line((enum log_level)level, "%s", line);
+}
+
+static char *life_path(const struct agent_settings *settings)
+{
+    return xasprintf("%s/life", settings->state_dir);
+}
+
+static struct terms terms_of(const struct agent_settings *settings, const struct profile *profile)
+{
+    struct terms terms = {
+        .options = muster_options_new(),
+        .boot = detect_boot_id(settings->sysroot),
+        .life = life_path(settings),
+    };
+    terms.setup =
+        (struct member_setup){.profile = profile, .boot = terms.boot, .state_file = terms.life};
+    if (settings->join)
+        muster_options_set_join(terms.options, settings->join);
+    if (settings->head)
+        muster_options_set_head(terms.options, settings->head);
+    muster_options_set_reconnect_timeout(terms.options, settings->reconnect_timeout);
+    muster_options_set_log(terms.options, on_log, NULL);
+    return terms;
+}
+
+static void terms_clear(struct terms *terms)
+{
+    muster_options_free(terms->options);
+    free(terms->boot);
+    free(terms->life);
+}
+
+struct profile joining_profile(char *name, char *address, const struct labelling *labelling)
+{
+    static char version[] = MUSTER_VERSION;
+    return (struct profile){
+        .name = name,
+        .address = address,
+        .version = version,
+        .labels = labelling->labels,
+        .resources = labelling->resources,
+    };
+}
+
+muster_member *joining_start(const struct agent_settings *settings, const struct profile *profile,
+                             struct error *error)
+{
+    CLEANUP(terms_clear) struct terms terms = terms_of(settings, profile);
+    return member_start(terms.options, &terms.setup, error);
+}
+
+bool joining_report_exit(const struct agent_settings *settings, const struct exit_report *report,
+                         struct error *error)
+{
+    struct profile profile = {.name = settings->name};
+    CLEANUP(terms_clear) struct terms terms = terms_of(settings, &profile);
+    return member_report_exit(terms.options, &terms.setup, report, error);
+}
+
+bool joining_has_life(const struct agent_settings *settings)
+{
+    AUTO_FREE char *life = life_path(settings);
+    return access(life, F_OK) == 0 || errno != ENOENT;
+}

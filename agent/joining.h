@@ -1,0 +1,17 @@
+/* The agent's settings, put in libmuster's terms. The library logs through the agent's log. */
+#pragma once
+
+#include "agent/labelling.h"
+#include "client/inside.h"
+
+/* Borrows from its arguments. `address` may be NULL. */
+struct profile joining_profile(char *name, char *address, const struct labelling *labelling);
+
+/* For these two, the caller holds the state folder's lock. */
+muster_member *joining_start(const struct agent_settings *settings, const struct profile *profile,
+                             struct error *error);
+bool joining_report_exit(const struct agent_settings *settings, const struct exit_report *report,
+                         struct error *error);
+
+/* False if it is certain that no life is saved. */
+bool joining_has_life(const struct agent_settings *settings);

@@ -1,0 +1,27 @@
+/*
+ * The agent's local socket. There is no hello: each request gets one page or one error. Anyone may
+ * ask; only root and the agent's own user may give orders.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/net/loop.h"
+#include "common/wire/message.h"
+
+struct local;
+
+struct local_handler {
+    /* A new reference. */
+    json_t *(*self)(void *context);
+    /* The answer waits for local_close(). */
+    void (*leave)(void *context, const struct goodbye *goodbye);
+};
+
+/* The caller holds the folder's lock. */
+struct local *local_open(struct loop *loop, const char *state_dir,
+                         const struct local_handler *handler, void *context, struct error *error);
+/* Removes the socket, so that the lock can be released. NULL is allowed. */
+void local_stop_listening(struct local *local);
+/* Then gives `farewell` to all who ordered a leave; loop_free() delivers it. NULL is allowed. */
+void local_close(struct local *local, json_t *farewell);

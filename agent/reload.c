@@ -1,0 +1,118 @@
+/* Not a worker, which would have to be waited for: a hung mount must not keep the agent alive. */
+#include "agent/reload.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "common/base/log.h"
+#include "common/net/thread.h"
+
+enum {
+    FREE_WAIT_SECONDS = 1
+};
+
+struct reload {
+    struct loop *loop;
+    int argc;
+    char *const *argv;
+    reload_done *done;
+    void *context;
+    bool busy;
+    bool again;
+    pthread_t thread;
+    struct reader finished; /* an eventfd */
+
+    /* The thread's, while busy. */
+    struct agent_settings *settings;
+    struct labelling *labelling;
+    struct error error;
+};
+
+static void *read_files(void *argument)
+{
+    struct reload *reload = argument;
+    reload->settings = agent_settings_load(reload->argc, reload->argv, &reload->error);
+    reload->labelling = reload->settings ? labelling_load(reload->settings, &reload->error) : NULL;
+    eventfd_write(reload->finished.fd, 1);
+    return NULL;
+}
+
+static void log_failure(const struct reload *reload)
+{
+    log_error("cannot reload, so the old labels and settings stay: %s", reload->error.message);
+}
+
+/* Once the thread is joined. */
+static void tidy(struct reload *reload)
+{
+    loop_remove_reader(reload->loop, &reload->finished);
+    close(reload->finished.fd);
+    agent_settings_free(reload->settings);
+    reload->busy = false;
+}
+
+static void on_finished(struct reader *reader)
+{
+    struct reload *reload = CONTAINER_OF(reader, struct reload, finished);
+    pthread_join(reload->thread, NULL);
+    if (reload->labelling)
+        reload->done(reload->context, reload->settings, reload->labelling);
+    else
+        log_failure(reload);
+    tidy(reload);
+    if (reload->again)
+        reload_start(reload);
+}
+
+struct reload *reload_new(struct loop *loop, int argc, char *const argv[], reload_done *done,
+                          void *context)
+{
+    struct reload *reload = NEW(struct reload);
+    reload->loop = loop;
+    reload->argc = argc;
+    reload->argv = argv;
+    reload->done = done;
+    reload->context = context;
+    reload->finished.ready = on_finished;
+    return reload;
+}
+
+void reload_free(struct reload *reload)
+{
+    if (reload->busy) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec += FREE_WAIT_SECONDS;
+        if (pthread_timedjoin_np(reload->thread, NULL, &deadline) != 0) {
+            pthread_detach(reload->thread);
+            return;
+        }
+        labelling_free(reload->labelling);
+        tidy(reload);
+    }
+    free(reload);
+}
+
+static bool start_thread(struct reload *reload)
+{
+    reload->finished.fd = eventfd(0, EFD_CLOEXEC);
+    if (reload->finished.fd < 0)
+        return FAIL_ERRNO(&reload->error, "cannot make a descriptor");
+    if (!thread_start(&reload->thread, read_files, reload, &reload->error)) {
+        close(reload->finished.fd);
+        return false;
+    }
+    loop_add_reader(reload->loop, &reload->finished);
+    return true;
+}
+
+void reload_start(struct reload *reload)
+{
+    reload->again = reload->busy;
+    if (reload->busy)
+        log_info("the last reload is still reading its files; another will follow it");
+    else if (start_thread(reload))
+        reload->busy = true;
+    else
+        log_failure(reload);
+}

@@ -1,0 +1,20 @@
+/* Reads the settings and labels again, on a thread, since a file can take any time to read. */
+#pragma once
+
+#include "agent/labelling.h"
+#include "common/net/loop.h"
+
+struct reload;
+
+/* The callee takes `labelling`, and only borrows `settings`. */
+typedef void reload_done(void *context, const struct agent_settings *settings,
+                         struct labelling *labelling);
+
+/* `argv` must outlive it. */
+struct reload *reload_new(struct loop *loop, int argc, char *const argv[], reload_done *done,
+                          void *context);
+/* Only just before the process exits: a read that is stuck is left behind. */
+void reload_free(struct reload *reload);
+
+/* Calls `done` later, or logs why not. During a reload it asks for one more. */
+void reload_start(struct reload *reload);

@@ -1,0 +1,14 @@
+/* The signals that the agent acts on. They wait, blocked, until its loop reads them. */
+#pragma once
+
+#include "common/base/error.h"
+
+/* First of all, before any thread starts. Also makes a failed write an error and not a death. */
+void signals_hold(void);
+/* For a run that starts no loop: they take their usual effect again. */
+void signals_release(void);
+
+/* A descriptor for signals_next(), or -1. */
+int signals_open(struct error *error);
+/* The next signal that has arrived, or 0. */
+int signals_next(int fd);
