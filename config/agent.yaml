@@ -36,6 +36,9 @@ reconnect-timeout: never
 # A shell command to run when another node dies. The event's JSON is on its standard input.
 #on-death: logger "$MUSTER_NODE died ($MUSTER_REASON)"
 
+# How long a hook may run before it is killed, or never.
+#hook-timeout: 5m
+
 # Where to keep this node's identity. The services' default is /var/lib/muster/agents/NAME.
 #state-dir: /var/lib/muster/agents/gpu-07
 
