@@ -4,3 +4,7 @@ if not check.found()
 endif
 
 subdir('unit')
+subdir('system')
+
+# These run only when asked for, with --suite.
+add_test_setup('usual', exclude_suites: ['soak', 'system-threaded'], is_default: true)

@@ -6,24 +6,20 @@ if python.returncode() != 0
 endif
 
 # Most of these tests only wait, so many more run at once than there are cores.
-crowd = ['-n', '8']
-runs = {
-  'system': ['system', 'not soak and not alone', crowd],
-  'system-alone': ['system', 'not soak and alone', []],
-  'system-threaded': ['system-threaded', 'threaded and not soak', crowd],
-  'soak': ['soak', 'soak and not alone', crowd],
-  'soak-alone': ['soak', 'soak and alone', []],
-}
-foreach name, run : runs
-  test(name, find_program('run'),
-    args: [
-      meson.project_build_root(), get_option('prefix') / get_option('bindir'),
-      python.stdout().strip(), '-m', run[1], run[2],
-      '--junit-xml', meson.project_build_root() / 'results' / name + '.xml',
-    ],
-    suite: run[0],
-    is_parallel: run[2] == crowd,
-    priority: run[2] == crowd ? 1 : -1,
-    timeout: run[0] == 'soak' ? 7200 : 1200,
+crowd = ['-n', '10']
+runs = [
+  # name, suite, markers, workers
+  ['system', 'system', 'not soak and not alone', crowd],
+  ['system-alone', 'system', 'not soak and alone', []],
+  ['system-threaded', 'system-threaded', 'not soak and threaded', crowd],
+  ['soak', 'soak', 'soak', []],
+]
+foreach run : runs
+  test(run[0], find_program('run'),
+    args: [meson.project_build_root(), '-m', run[2], run[3]],
+    suite: run[1],
+    is_parallel: run[3] == crowd,
+    priority: run[3] == crowd ? 1 : -1,
+    timeout: run[1] == 'soak' ? 7200 : 1200,
   )
 endforeach
