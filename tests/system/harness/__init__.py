@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from .cluster import BRIEF_TIMEOUT, HEARTBEAT, Cluster
+from .machine import Machine
 from .process import NOBODY
 from .relay import DOWN, UP
 from .waiting import PATIENCE, seconds_between, stays_true, wait_until
@@ -12,7 +13,7 @@ from .wire import Peer, frame
 
 __all__ = [
     "BRIEF_TIMEOUT", "DOWN", "HEARTBEAT", "NOBODY", "PATIENCE", "SOURCE_ROOT", "UP", "Cluster",
-    "Peer", "forms", "frame", "seconds_between", "stays_true", "wait_until",
+    "Machine", "Peer", "forms", "frame", "seconds_between", "stays_true", "wait_until",
 ]
 
 SOURCE_ROOT = Path(__file__).resolve().parents[3]

@@ -1,0 +1,67 @@
+"""The example files in config/, and bad flags and files, through the real programs."""
+
+import re
+
+import pytest
+import yaml
+
+from harness import SOURCE_ROOT
+
+EXAMPLES = SOURCE_ROOT / "config"
+READERS = {
+    "agent.yaml": ["muster-agent", "--check", "--config"],
+    "head.yaml": ["muster-head", "--check", "--config"],
+    "labels.yaml": ["muster-agent", "--check", "--labels-file"],
+}
+DAEMONS = pytest.mark.parametrize("daemon", ["head", "agent"])
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.yaml")))
+def test_every_example_is_accepted(cluster, name):
+    assert cluster.run(*READERS[name], EXAMPLES / name).stderr == ""
+
+
+def test_the_example_labels_arrive_as_typed(cluster):
+    path = EXAMPLES / "labels.yaml"
+    labels = cluster.run(*READERS[path.name], path).json["labels"]
+    assert labels.items() > yaml.load(path.read_text(), yaml.BaseLoader).items()
+
+
+@DAEMONS
+def test_an_example_is_accepted_with_every_setting_uncommented(cluster, daemon):
+    name = f"{daemon}.yaml"
+    text = re.sub(r"^#(?=\w|  )", "", (EXAMPLES / name).read_text(), flags=re.MULTILINE)
+    cluster.write("labels.yaml", (EXAMPLES / "labels.yaml").read_text())
+    settings = cluster.run(*READERS[name], cluster.write(name, text)).json
+    assert settings.keys() >= yaml.load(text, yaml.BaseLoader).keys()
+    assert settings != cluster.run(*READERS[name], EXAMPLES / name).json
+
+
+@DAEMONS
+def test_checking_writes_nothing(cluster, daemon):
+    cluster.run("muster", daemon, "--check", "--state-dir", "state")
+    assert not (cluster.folder / "state").exists()
+
+
+@DAEMONS
+def test_an_unknown_key_is_named_with_its_line_and_the_nearest(cluster, daemon):
+    path = cluster.write("config.yaml", "# comment\nreconect-timeout: 5s\n")
+    error = cluster.run(f"muster-{daemon}", "--check", "--config", path, status=2).stderr
+    assert all(word in error for word in [f"{path}:2:", "reconect-timeout", "reconnect-timeout"])
+
+
+@pytest.mark.parametrize("command, words", [
+    ("muster-head --lisen 127.0.0.1:0", ["--lisen", "--listen"]),
+    ("muster-head --listen 127.0.0.1:65536", ["--listen", "65536", "65535"]),
+    ("muster-head --reconnect-timeout soon", ["--reconnect-timeout", "soon", "10s"]),
+    ("muster-head --reconnect-timeout never", ["--reconnect-timeout", "never"]),
+    ("muster-head --reconnect-timeout 4999ms --heartbeat 1s", ["timeout", "heartbeats"]),
+    ("muster-head --tls maybe", ["--tls", "maybe", "auto"]),
+    ("muster-head --config missing.yaml", ["missing.yaml"]),
+    ("muster-agent --labels-file missing.yaml", ["missing.yaml"]),
+    ("muster-agent --name a/b", ["--name", "a/b", "letters"]),
+    ("muster-agent --resources cpu=many", ["--resources", "many"]),
+])
+def test_a_bad_flag_exits_2_with_the_place_and_the_rule(cluster, command, words):
+    error = cluster.run(*command.split(), "--check", status=2).stderr
+    assert [word for word in words if word not in error] == [], error

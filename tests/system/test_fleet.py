@@ -1,0 +1,27 @@
+"""Many real agents against one head at its defaults."""
+
+import pytest
+
+from harness import forms, seconds_between, stays_true
+
+AGENTS = 200
+
+
+@pytest.mark.alone
+@forms("seconds", short=5, full=60)
+def test_200_agents_run_with_no_suspect(cluster, seconds):
+    cluster.start_head(timeout=None, heartbeat=None)
+    watcher = cluster.watch()
+    for i in range(AGENTS):
+        agent = cluster.new_agent(f"node-{i}", "--labels", f"rack={i % 10}").launch()
+        # One at a time: on two cores, 200 programs starting at once would starve the others.
+        agent.wait_for(lambda: f'"{agent.name}"' in watcher.stdout, "its joining")
+
+    stays_true(lambda: '"suspect"' not in watcher.stdout, seconds, "the absence of suspects")
+
+    events = watcher.events()
+    assert [event["type"] for event in events] == ["joined"] * AGENTS
+    nodes = cluster.json("nodes", "--state", "alive")
+    assert len(nodes) == AGENTS
+    assert all(seconds_between(events[-1]["time"], node["last_seen"]) > 0 for node in nodes)
+    assert len(cluster.json("nodes", "-l", "rack in (3,4)")) == AGENTS // 5
