@@ -18,7 +18,7 @@
 # How long to wait for the head before giving up.
 reconnect-timeout: never
 
-# Labels. Label files, $MUSTER_LABELS and --labels win over these, in that order. SIGHUP reloads them.
+# Label files, $MUSTER_LABELS and --labels win over these, in that order. SIGHUP reloads them.
 #labels:
 #  zone: eu-1
 #  rack: 007

@@ -7,10 +7,12 @@
 # 0.0.0.0:7461 for IPv4 alone.
 listen: 127.0.0.1:7461
 
-# The addresses that the join files name. The default is the one above, or for a wildcard the host name.
+# The addresses that the join files name. The default is the one above, or the host name if that is
+# a wildcard.
 #advertise: [head.example.net:7461]
 
-# auto is on unless listening on loopback. The head makes its own certificate, which the join files pin.
+# auto, on or off; auto is on unless listening on loopback. The head makes its own certificate, and
+# the join files pin it.
 #tls: auto
 
 # How long a node may be silent before it is dead.

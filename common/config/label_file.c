@@ -1,5 +1,6 @@
 #include "common/config/label_file.h"
 
+#include <assert.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -32,6 +33,7 @@ static bool collect(struct collector *collector, struct label label, int line, s
     if (text_equal(earlier, label.value))
         return true;
     if (earlier) {
+        assert(collector->lines);
         int first =
             collector->lines[text_find((const char *const *)collector->keys.items, label.key)];
         return FAIL_ON_LINE(error, collector->path, line,

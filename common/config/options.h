@@ -57,8 +57,9 @@ enum option_kind {
 struct option_spec {
     const char *name; /* without dashes; NULL ends a table */
     enum option_kind kind;
-    size_t offset, size;
     char letter;
+    bool flag_only; /* an action rather than a setting: neither in the file nor in the JSON */
+    size_t offset, size;
     const char *value;   /* what help calls the value, as in HOST:PORT; most kinds have a word */
     const char *initial; /* the default as a user would write it; without one the field is zero */
     const char *help;    /* in lower case, without a full stop */
@@ -66,7 +67,6 @@ struct option_spec {
     int64_t least, most;        /* a `most` of 0 is no bound */
     /* Sees each value's text first, so that its error gets the flag, or the file and line. */
     bool (*check)(const char *text, struct error *error);
-    bool flag_only; /* an action rather than a setting: neither in the file nor in the JSON */
 };
 
 #define OPTION_INTO(KIND, type, member) \

@@ -1,1 +1,3 @@
-unit_tests += {'config': ['join_file', 'label_file', 'options', 'options_file', 'state_dir', 'yaml_tree']}
+unit_tests += {
+  'config': ['join_file', 'label_file', 'options', 'options_file', 'state_dir', 'yaml_tree'],
+}
