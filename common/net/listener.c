@@ -42,28 +42,33 @@ static void start_accept(struct accept *accept)
                                operation_begin(&accept->operation, listener->loop, on_accepted));
 }
 
-static void end_accept(struct accept *accept)
+/* What has just been accepted, or was waiting for room. NULL if the accept failed. */
+static nng_stream *take_stream(struct accept *accept)
 {
+    nng_stream *stream = accept->stream;
+    accept->stream = NULL;
     if (accept->operation.busy && operation_end(&accept->operation) == 0)
-        accept->stream = nng_aio_get_output(accept->operation.aio, 0);
+        stream = nng_aio_get_output(accept->operation.aio, 0);
+    return stream;
 }
 
 static void on_accepted(struct task *task)
 {
     struct accept *accept = CONTAINER_OF(task, struct accept, operation.task);
     struct listener *listener = accept->listener;
-    end_accept(accept);
-    if (!accept->stream) {
+    /* Taken first, so that a gate which resumes the listener does not post this task again. */
+    nng_stream *stream = take_stream(accept);
+    if (!stream) {
         /* Out of descriptors or memory: trying again at once would spin. */
         loop_set_timer(listener->loop, &listener->retry, clock_now() + RETRY_MS);
         return;
     }
     if (listener->has_room && !listener->has_room(listener->context)) {
+        accept->stream = stream;
         listener->held_up = true;
         return;
     }
-    struct conn *conn = conn_new(listener->loop, listener->kind, accept->stream);
-    accept->stream = NULL;
+    struct conn *conn = conn_new(listener->loop, listener->kind, stream);
     start_accept(accept);
     listener->accepted(listener->context, conn); /* last, since it may close the listener */
 }
@@ -216,9 +221,9 @@ static void drop_accept(struct accept *accept)
 {
     nng_aio_wait(accept->operation.aio);
     loop_unpost(accept->listener->loop, &accept->operation.task);
-    end_accept(accept);
-    if (accept->stream)
-        nng_stream_free(accept->stream);
+    nng_stream *stream = take_stream(accept);
+    if (stream)
+        nng_stream_free(stream);
     operation_free(&accept->operation);
 }
 

@@ -23,10 +23,10 @@ enum {
     BUDGET_MS = 2,
     /* How often unproved connections' time is counted. A gap of over two is the head's pause. */
     TICK_MS = 250,
-    /* For a newcomer's first bytes to be read. */
-    GRACE_MS = 100,
+    /* A newcomer has a second to speak; less at a small door, which must turn over as fast. */
+    MIN_GRACE_MS = 100,
     /* For a peer's part of the handshake. */
-    STALLED_MS = 1000,
+    STALLED_MS = 2000,
     /* For the store, the log, and connections accepted but not yet let in. */
     SPARE_DESCRIPTORS = 96,
     FEWEST_UNPROVED = 8,
@@ -148,8 +148,7 @@ static struct guest *choose_to_evict(const struct door *door)
 {
     millis now = clock_now();
     struct guest *idle = door->idle.guests;
-    /* Among mostly handshakes, which end by themselves, a quiet one is likely just as real. */
-    millis grace = 2 * door->idle.count > count_unproved(door) ? GRACE_MS : STALLED_MS;
+    millis grace = millis_max(SECOND * (millis)most_unproved(door) / LIMIT_UNPROVED, MIN_GRACE_MS);
     if (idle && now - idle->in_line_since >= grace)
         return idle;
     struct guest *shaking = door->shaking.guests;
@@ -165,7 +164,7 @@ static bool make_room(void *context)
     while (count_unproved(door) >= most_unproved(door)) {
         struct guest *guest = choose_to_evict(door);
         if (!guest) {
-            loop_set_timer(door->loop, &door->ask_again, clock_now() + GRACE_MS / 4);
+            loop_set_timer(door->loop, &door->ask_again, clock_now() + MIN_GRACE_MS / 4);
             return false;
         }
         turn_away(guest, ERROR_REFUSED,

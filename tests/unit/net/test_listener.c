@@ -106,6 +106,37 @@ START_TEST(closing_from_the_callback_drops_those_still_waiting)
 }
 END_TEST
 
+static int refusals;
+static bool gate_open;
+
+/* Like the door, which resumes the listener whenever it makes room. */
+static bool gate(void *context)
+{
+    (void)context;
+    if (gate_open)
+        listener_resume(listener);
+    refusals += !gate_open;
+    return gate_open;
+}
+
+START_TEST(a_gate_holds_newcomers_back_and_may_itself_resume)
+{
+    listen_with(serve);
+    listener_set_gate(listener, gate);
+    struct peer *first = dial(&server_address, NULL);
+    RUN_UNTIL(refusals);
+    ck_assert_uint_eq(served_count, 0);
+
+    gate_open = true;
+    dial(&server_address, NULL);
+    assert_echoes(first, 1);
+    run_for(120); /* the listener would take a stray wake-up for a failure, and retry */
+    for (int i = 0; i < 100; i++)
+        assert_echoes(dial(&server_address, NULL), 1);
+    ck_assert_uint_eq(served_count, 102);
+}
+END_TEST
+
 static void refuse(void *context, struct conn *conn)
 {
     (void)context;
@@ -210,6 +241,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_port_in_use_says_what_to_do_and_is_free_once_closed);
     tcase_add_test(tests, the_wildcard_takes_both_families);
     tcase_add_test(tests, closing_from_the_callback_drops_those_still_waiting);
+    tcase_add_test(tests, a_gate_holds_newcomers_back_and_may_itself_resume);
     tcase_add_test(tests, a_connection_can_be_refused_without_being_started);
     tcase_add_test(tests, a_shortage_of_descriptors_is_ridden_out);
     tcase_add_test(tests, a_local_socket_works_at_any_depth);
