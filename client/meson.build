@@ -1,4 +1,5 @@
 client_sources = files(
+  'local.c',
   'muster.h',
 )
 
@@ -8,3 +9,5 @@ client_lib = static_library('client', client_sources,
   gnu_symbol_visibility: 'hidden',
 )
 client = declare_dependency(link_with: client_lib, dependencies: common)
+
+subdir('cli')

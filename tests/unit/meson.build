@@ -2,7 +2,7 @@
 # run under ThreadSanitizer.
 unit_tests = {}
 threaded = []
-folders = ['agent', 'base', 'config', 'core', 'label', 'net', 'store', 'wire']
+folders = ['agent', 'base', 'cli', 'config', 'core', 'label', 'net', 'store', 'wire']
 foreach folder : folders
   subdir(folder)
 endforeach
@@ -12,7 +12,7 @@ foreach folder : folders
   foreach name : unit_tests[folder]
     program = executable('test_' + name, folder / 'test_' + name + '.c',
       link_with: unit_main,
-      dependencies: [agent, head, check],
+      dependencies: [agent, cli, head, check],
       c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     )
     test(name, program, suite: name in threaded ? ['unit', 'threaded'] : ['unit'], timeout: 180)

@@ -1,0 +1,48 @@
+#include "client/cli/ask.h"
+#include "client/cli/flags.h"
+#include "client/cli/show/node_tables.h"
+
+struct settings {
+    char *selector;
+    int64_t count;
+    millis timeout;
+};
+
+static const struct option_spec options[] = {
+    SELECTOR_OPTION(struct settings),
+    {"count", OPTION_INTO(COUNT, struct settings, count), .initial = "1", .least = 1,
+     .help = "how many to wait for"},
+    {"timeout", OPTION_INTO(TIMEOUT, struct settings, timeout), .initial = "never",
+     .help = "give up after this long, with status 3"},
+    {0},
+};
+
+static bool wait_for_nodes(struct run *run, struct error *error)
+{
+    const struct settings *settings = run->settings;
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_WAIT);
+    muster_request_set_selector(request, settings->selector);
+    muster_request_set_count(request, settings->count);
+    muster_request_set_timeout(request, settings->timeout);
+    AUTO_RESULT muster_result *result = ask_head(run, request, error);
+    if (result && !answer_with_json(run, result))
+        show_nodes(&run->output, result, 0);
+    return result;
+}
+
+static const struct usage usage = {
+    .name = "muster wait",
+    .summary = "Waits until enough matching nodes are alive, and lists them.",
+    .example = "muster wait -l gpu=h100 --count 8 --timeout 10m && ./train",
+};
+
+const struct command wait_command = {
+    .name = "wait",
+    .brief = "wait until enough nodes are alive",
+    .usage = &usage,
+    .options = options,
+    .settings_size = sizeof(struct settings),
+    .role = ROLE_VIEWER,
+    .lasting = true,
+    .run = wait_for_nodes,
+};

@@ -1,0 +1,152 @@
+/* muster: finds the command, runs it, and reports how that went. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/cli/ask.h"
+#include "client/cli/flags.h"
+#include "client/cli/show/width.h"
+#include "common/base/text.h"
+#include "common/net/net.h"
+
+/* Else a socket would take the number of a closed standard output, and get what we print. */
+static void fill_closed_descriptors(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            return;
+    }
+}
+
+static bool has_word(char **words, const char *word)
+{
+    return text_find((const char *const *)words, word) >= 0;
+}
+
+/* Moves the first word that is no option to the front, so that common options may precede it. */
+static bool bring_command_forward(char **words)
+{
+    size_t at = 0;
+    while (words[at] && words[at][0] == '-')
+        at += flags_take_next(words[at]) && words[at + 1] ? 2 : 1;
+    char *command = words[at];
+    if (!command)
+        return false;
+    memmove(words + 1, words, at * sizeof *words);
+    words[0] = command;
+    return true;
+}
+
+static bool hand_over(const char *program, char **words, struct error *error)
+{
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return FAIL_ERRNO(error, "cannot find %s, so run it yourself: /proc/self/exe", program);
+    AUTO_FREE char *path = xasprintf("%s/%s", dirname(self), program);
+    words[0] = path;
+    execv(path, words);
+    if (errno == ENOENT)
+        return FAIL(error, ERROR_FAILED, "there is no %s; install %s beside muster", path, program);
+    return FAIL_ERRNO(error, "cannot run %s", path);
+}
+
+static bool perform(struct run *run, char **words, struct error *error)
+{
+    const struct command *command = run->command;
+    if (command->program)
+        return hand_over(command->program, words, error);
+    signal(SIGPIPE, SIG_IGN);
+
+    struct options options;
+    struct common_rows rows;
+    AUTO_FREE void *settings = run->settings = xcalloc(1, command->settings_size + 1);
+    options_init(&options, command->usage);
+    if (command->options)
+        options_add(&options, command->options, settings);
+    flags_add_common(&options, run, &rows);
+
+    int count = 0;
+    while (words[count])
+        count++;
+    bool done = options_parse(&options, count, words, error);
+    run->arguments = options.arguments.items;
+    if (options.answer)
+        buf_puts(&run->output.pending, options.answer);
+    else if (done)
+        done = command->run(run, error);
+
+    bool json = run->common.json;
+    options_clear(&options);
+    run->common.json = json;
+    return done;
+}
+
+static bool perform_named(struct run *run, char **words, struct error *error)
+{
+    run->command = command_find(words[0], error);
+    if (!run->command)
+        run->common.json = has_word(words, "--json");
+    return run->command && perform(run, words, error);
+}
+
+static bool help(struct run *run, char **words, struct error *error)
+{
+    if (bring_command_forward(words) && !text_equal(words[0], "help"))
+        return perform_named(run, (char *[]){words[0], (char[]){"--help"}, NULL}, error);
+    commands_describe(&run->output.pending);
+    return true;
+}
+
+static bool dispatch(struct run *run, char **words, struct error *error)
+{
+    if (bring_command_forward(words))
+        return text_equal(words[0], "help") ? help(run, words + 1, error)
+                                            : perform_named(run, words, error);
+    if (has_word(words, "--help") || has_word(words, "-h"))
+        return help(run, words, error);
+    if (has_word(words, "--version")) {
+        output_line(&run->output, "muster " MUSTER_VERSION);
+        return true;
+    }
+    AUTO_BUF struct buf usage = {0};
+    commands_describe(&usage);
+    fprintf(stderr, "%s\n", usage.data);
+    run->common.json = has_word(words, "--json");
+    return FAIL(error, ERROR_INVALID, "name a command");
+}
+
+static void report(struct run *run, const struct error *error)
+{
+    if (run->common.json) {
+        json_t *object = json_pack("{s{ss so}}", "error", "code", error_names[error->code],
+                                   "message", output_string(error->message));
+        json_object_update_missing(object, run->failure);
+        output_json(&run->output, object);
+    }
+    output_flush(&run->output, NULL);
+    note("%s", error->message);
+}
+
+int main(int argc, char *argv[])
+{
+    fill_closed_descriptors();
+    width_init();
+
+    struct run run = {.output.fd = STDOUT_FILENO};
+    struct error error = {0};
+    bool done = dispatch(&run, argv + (argc > 0), &error);
+    ask_hang_up(&run);
+    /* A reader that has gone, such as head(1), has had all that it wanted. */
+    done = (done && output_flush(&run.output, &error)) || run.output.reader_gone;
+    if (!done)
+        report(&run, &error);
+
+    json_decref(run.failure);
+    buf_free(&run.output.pending);
+    net_shutdown();
+    return done ? EXIT_SUCCESS : error_exit_status(error.code);
+}

@@ -1,0 +1,28 @@
+cli_sources = files(
+  'ask.c',
+  'commands.c',
+  'commands/backup.c',
+  'commands/deaths.c',
+  'commands/events.c',
+  'commands/leave.c',
+  'commands/node.c',
+  'commands/nodes.c',
+  'commands/rotate.c',
+  'commands/self.c',
+  'commands/status.c',
+  'commands/wait.c',
+  'commands/watch.c',
+  'flags.c',
+  'notices.c',
+  'show/event_table.c',
+  'show/node_tables.c',
+  'show/output.c',
+  'show/table.c',
+  'show/width.c',
+  'show/words.c',
+)
+
+cli_lib = static_library('cli', cli_sources, dependencies: client)
+cli = declare_dependency(link_with: cli_lib, dependencies: client)
+
+executable('muster', 'main.c', dependencies: cli, build_by_default: false)

@@ -1,0 +1,216 @@
+#include "client/local.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/config/state_dir.h"
+#include "common/config/text_list.h"
+#include "common/net/conn.h"
+
+enum {
+    /* Neither a lock's release nor a socket's arrival can be waited for, so both are polled. */
+    POLL_MS = 10,
+    NAMES_SHOWN = 8,
+};
+
+static bool refuse_none(const char *where, struct error *error)
+{
+    return FAIL(error, ERROR_NOT_FOUND,
+                "no agent is running in %s; start one with `muster agent`, or give the "
+                "--state-dir that it was started with",
+                where);
+}
+
+static void list_running(const char *parent, struct text_list *names)
+{
+    AUTO_TEXTS struct text_list folders = {0};
+    text_list_add_folder(&folders, parent);
+    for (size_t i = 0; i < folders.count; i++) {
+        if (state_dir_in_use(folders.items[i]))
+            text_list_add(names, strrchr(folders.items[i], '/') + 1);
+    }
+}
+
+static char *only_one(const char *parent, const struct text_list *names, struct error *error)
+{
+    if (names->count == 1)
+        return xasprintf("%s/%s", parent, names->items[0]);
+    AUTO_BUF struct buf shown = {0};
+    for (size_t i = 0; i < names->count && i < NAMES_SHOWN; i++)
+        buf_printf(&shown, "%s%s", i ? ", " : "", names->items[i]);
+    error_set(error, ERROR_INVALID, "%zu agents are running here (%s%s); choose one with --name",
+              names->count, buf_text(&shown), names->count > NAMES_SHOWN ? ", ..." : "");
+    return NULL;
+}
+
+char *local_find_in(const char *const parents[], const char *name, struct error *error)
+{
+    if (name && !node_name_check(name, error))
+        return NULL;
+    AUTO_BUF struct buf searched = {0};
+    for (size_t i = 0; parents[i]; i++) {
+        AUTO_FREE char *place = name ? xasprintf("%s/%s", parents[i], name) : xstrdup(parents[i]);
+        AUTO_TEXTS struct text_list names = {0};
+        if (!name)
+            list_running(place, &names);
+        else if (state_dir_in_use(place))
+            text_list_add(&names, name);
+        if (names.count > 0)
+            return only_one(parents[i], &names, error);
+        buf_printf(&searched, "%s%s", i ? " or " : "", place);
+    }
+    refuse_none(buf_text(&searched), error);
+    return NULL;
+}
+
+static bool check_running(const char *state_dir, struct error *error)
+{
+    if (faccessat(AT_FDCWD, state_dir, X_OK, AT_EACCESS) != 0 && errno == EACCES)
+        return FAIL(error, ERROR_REFUSED,
+                    "this user may not enter %s; run as root or as the agent's user", state_dir);
+    return state_dir_in_use(state_dir) || refuse_none(state_dir, error);
+}
+
+char *local_find(const char *state_dir, const char *name, struct error *error)
+{
+    if (state_dir)
+        return check_running(state_dir, error) ? xstrdup(state_dir) : NULL;
+    static const char service[] = SYSTEM_STATE_DIR "/agents";
+    AUTO_FREE char *base = state_dir_base();
+    AUTO_FREE char *own = xasprintf("%s/agents", base);
+    const char *parents[] = {own, text_equal(own, service) ? NULL : service, NULL};
+    return local_find_in(parents, name, error);
+}
+
+struct exchange {
+    const char *state_dir;
+    millis timeout;
+    struct buf request;
+    struct loop *loop;
+    struct conn *conn;
+    bool opened;
+    struct timer dial, deadline;
+    struct error dial_failure;
+    char *answer;
+    struct error *error;
+};
+
+/* Lets no other handler run in the rest of this turn. */
+static void finish(struct exchange *exchange)
+{
+    if (exchange->conn)
+        conn_close(exchange->conn);
+    exchange->conn = NULL;
+    loop_set_timer(exchange->loop, &exchange->dial, NEVER);
+    loop_set_timer(exchange->loop, &exchange->deadline, NEVER);
+    loop_stop(exchange->loop);
+}
+
+static void on_opened(void *context)
+{
+    struct exchange *exchange = context;
+    exchange->opened = true;
+    conn_send(exchange->conn, exchange->request.data, exchange->request.size);
+}
+
+static void on_frame(void *context, const void *data, size_t size)
+{
+    struct exchange *exchange = context;
+    AUTO_MESSAGE struct message message = {0};
+    bool sound = message_decode(data, size, &message, NULL);
+    if (sound && message.type == MESSAGE_UNKNOWN)
+        return;
+    if (sound && message.type == MESSAGE_PAGE && message.page.json)
+        exchange->answer = xstrdup(message.page.json);
+    else if (sound && message.type == MESSAGE_ERROR && message.failure.message)
+        error_set(exchange->error, message.failure.code ? message.failure.code : ERROR_FAILED, "%s",
+                  message.failure.message);
+    else
+        error_set(exchange->error, ERROR_FAILED,
+                  "the agent in %s sent an answer that makes no sense; check that both programs "
+                  "come from one installation",
+                  exchange->state_dir);
+    finish(exchange);
+}
+
+static void on_closed(void *context, const struct error *why)
+{
+    struct exchange *exchange = context;
+    exchange->conn = NULL;
+    if (exchange->opened) {
+        error_set(exchange->error, ERROR_FAILED,
+                  "the agent in %s hung up without an answer; its log may say why",
+                  exchange->state_dir);
+    } else if (check_running(exchange->state_dir, exchange->error)) {
+        /* An agent takes its lock before it listens. */
+        exchange->dial_failure = *why;
+        loop_set_timer(exchange->loop, &exchange->dial, clock_now() + POLL_MS);
+        return;
+    }
+    finish(exchange);
+}
+
+static void on_dial(struct timer *timer)
+{
+    static const struct conn_handler handler = {
+        .opened = on_opened, .frame = on_frame, .closed = on_closed};
+    struct exchange *exchange = CONTAINER_OF(timer, struct exchange, dial);
+    AUTO_FREE char *path = xasprintf("%s/" LOCAL_SOCKET, exchange->state_dir);
+    exchange->conn = conn_dial_local(exchange->loop, path, &handler, exchange);
+}
+
+static void on_deadline(struct timer *timer)
+{
+    struct exchange *exchange = CONTAINER_OF(timer, struct exchange, deadline);
+    if (exchange->opened || !exchange->dial_failure.code)
+        error_set(exchange->error, ERROR_TIMED_OUT,
+                  "the agent in %s did not answer within %s; if it is only stopped or slow, it "
+                  "may still act on the request",
+                  exchange->state_dir, duration_format(exchange->timeout).text);
+    else
+        error_set(exchange->error, ERROR_FAILED,
+                  "cannot reach %s/" LOCAL_SOCKET ": %s; check that this is an agent's folder",
+                  exchange->state_dir, exchange->dial_failure.message);
+    finish(exchange);
+}
+
+char *local_ask(const char *state_dir, const struct request *request, millis timeout,
+                struct error *error)
+{
+    struct exchange exchange = {
+        .state_dir = state_dir,
+        .timeout = timeout,
+        .loop = loop_new(error),
+        .dial.fire = on_dial,
+        .deadline.fire = on_deadline,
+        .error = error,
+    };
+    if (!exchange.loop)
+        return NULL;
+    struct message message = {.type = MESSAGE_REQUEST, .request = *request};
+    message.request.id = 1;
+    message_encode(&message, &exchange.request);
+
+    loop_set_timer(exchange.loop, &exchange.dial, clock_now());
+    loop_set_timer(exchange.loop, &exchange.deadline, after(clock_now(), timeout));
+    loop_run(exchange.loop);
+    loop_free(exchange.loop);
+    buf_free(&exchange.request);
+    return exchange.answer;
+}
+
+bool local_await_exit(const char *state_dir, millis timeout)
+{
+    millis deadline = after(clock_now(), timeout);
+    while (state_dir_in_use(state_dir)) {
+        if (clock_now() >= deadline)
+            return false;
+        poll(NULL, 0, POLL_MS);
+    }
+    return true;
+}

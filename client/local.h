@@ -1,0 +1,26 @@
+/* The agent on this machine: finding it, and asking it something through its socket. */
+#pragma once
+
+#include "common/wire/message.h"
+
+/* In an agent's state folder. */
+#define LOCAL_SOCKET "agent.sock"
+
+/*
+ * The state folder of a running agent, which the caller frees: `state_dir` if that is not NULL,
+ * else the default folder of `name`, else the only one in use. This user's agents come before the
+ * system's. ERROR_NOT_FOUND if none runs there, and ERROR_INVALID if several do.
+ */
+char *local_find(const char *state_dir, const char *name, struct error *error);
+/* The same search in these folders of agents' folders, which end with NULL. */
+char *local_find_in(const char *const parents[], const char *name, struct error *error);
+
+/*
+ * Sends one request and blocks for the JSON that answers it, which the caller frees. An agent that
+ * is still starting is waited for. ERROR_TIMED_OUT after `timeout`; a refusal keeps its own code.
+ */
+char *local_ask(const char *state_dir, const struct request *request, millis timeout,
+                struct error *error);
+
+/* Whether the agent has let go of its folder, waiting up to `timeout` for that. */
+bool local_await_exit(const char *state_dir, millis timeout);
