@@ -64,7 +64,6 @@ const struct shape claim_shape = {
             FIELD(struct claim, boot, FIELD_TEXT, .limit = LIMIT_LABEL_NAME),
             FIELD(struct claim, process, FIELD_TOKEN, .required = true),
             FIELD(struct claim, dial, FIELD_INT),
-            FIELD(struct claim, running, FIELD_INT),
             FIELD(struct claim, profile, FIELD_OBJECT, .shape = &profile_shape),
             FIELD(struct claim, account, FIELD_OBJECT, .shape = &account_shape),
             {0},

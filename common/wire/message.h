@@ -70,7 +70,6 @@ struct claim {
     char *boot;
     char process[TOKEN_SIZE];
     int64_t dial;            /* counts this process's connections */
-    millis running;          /* how long the sender has been running */
     struct profile *profile; /* in a claim */
     struct account *account;
 };

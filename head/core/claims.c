@@ -1,0 +1,278 @@
+/* A process speaks for a life: who may join, who may resume, and whose word is evidence. */
+#include "head/core/state.h"
+
+#include "common/base/text.h"
+
+/* The dead are on disk, so an id that is not on the roll is looked up before it can join. */
+struct lookup_wait {
+    struct query query;
+    struct peer *peer;
+    struct message message; /* the peer's latest */
+};
+
+const struct account *claim_account(const struct claim *claim)
+{
+    static const struct account nothing;
+    return claim->account ? claim->account : &nothing;
+}
+
+static void PRINTF(5, 6) refuse(struct core *core, struct peer *peer, const struct claim *claim,
+                                bool foreign, const char *format, ...)
+{
+    AUTO_MESSAGE struct message reply = {MESSAGE_REFUSED, .ruling = {.foreign = foreign}};
+    memcpy(reply.ruling.id, claim->id, TOKEN_SIZE);
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *why = xvasprintf(format, arguments);
+    va_end(arguments);
+    reply.ruling.message = text_clean(why, sizeof(struct error));
+    peer_send(core, peer, &reply);
+}
+
+/* `life` is NULL if the head never knew it. Resuming waits for no commit, but joining and ending
+ * do. */
+static void rule(struct core *core, struct peer *peer, enum message_type type, const char *id,
+                 const struct life *life)
+{
+    struct message reply = {type, .ruling = {.node = life ? life->record.node : NULL}};
+    memcpy(reply.ruling.id, id, TOKEN_SIZE);
+    (life && life->seq > core->published.seq ? journal_promise : peer_send)(core, peer, &reply);
+}
+
+/* Fills `profile`, which the caller clears, with the claim's and what the head adds to it. */
+static bool complete_profile(const struct peer *peer, const struct claim *claim,
+                             struct profile *profile, struct error *error)
+{
+    if (!claim->profile)
+        return FAIL(error, ERROR_INVALID, "a claim needs a profile");
+    if (!node_name_check(claim->profile->name, error))
+        return false;
+    shape_copy_into(&profile_shape, profile, claim->profile);
+    if (!profile->address)
+        profile->address = xstrdup(peer->address);
+
+    struct label own[] = {{LABEL_ID, claim->id}, {LABEL_NAME, profile->name}};
+    struct labels *added = labels_new(own, COUNT(own), error);
+    labels_unref(profile->labels);
+    profile->labels = labels_merge(claim->profile->labels, added, error);
+    labels_unref(added);
+    return profile->labels != NULL;
+}
+
+/* Joins, if `life` is NULL, or resumes. */
+static void admit(struct core *core, struct peer *peer, const struct claim *claim,
+                  struct life *life)
+{
+    struct error error;
+    struct profile profile = {0};
+    if (complete_profile(peer, claim, &profile, &error)) {
+        if (!life)
+            life = life_begin(core, claim, &profile);
+        else if (!life_in_contact(core, life))
+            core->judge.last_resume = core->now;
+        life_attach(core, life, peer, claim, &profile);
+        rule(core, peer, MESSAGE_ACCEPTED, claim->id, life);
+    } else {
+        refuse(core, peer, claim, false, "%s", error.message);
+    }
+    shape_clear(&profile_shape, &profile);
+}
+
+static void refuse_name(struct core *core, struct peer *peer, const struct claim *claim,
+                        const struct life *holder, bool foreign)
+{
+    refuse(core, peer, claim, foreign,
+           "the name %s is held by the node at %s: if that is another machine, choose a --name",
+           holder->name, holder->record.node->address);
+}
+
+/*
+ * Turns away one who has the holder's secret but must wait for it to fall silent. If the holder
+ * goes on being heard, this is a copy of its state, and nothing that it says is about the holder.
+ */
+static bool refuse_rival(struct core *core, struct peer *peer, const struct claim *claim,
+                         const struct life *holder)
+{
+    if (!peer->rival_since)
+        peer->rival_since = core->now;
+    bool copy = life_outlived(core, holder, peer->rival_since);
+    refuse_name(core, peer, claim, holder, copy);
+    return !copy;
+}
+
+static bool held_by_another(const struct core *core, const struct life *life,
+                            const struct claim *claim)
+{
+    return life_in_contact(core, life) && !token_equal(life->process, claim->process);
+}
+
+static void hear_claim(struct core *core, struct peer *peer, const struct claim *claim,
+                       struct life *life)
+{
+    const struct exit_report *exit = claim_account(claim)->exit;
+    if (claim->profile && !text_equal(claim->profile->name, life->name)) {
+        refuse(core, peer, claim, true, "that id belongs to the node %s", life->name);
+    } else if (!text_equal(claim->boot, life->record.boot)) {
+        if (!refuse_rival(core, peer, claim, life))
+            return;
+        life->reboot_seen = peer->rival_since;
+        if (exit && !life_in_contact(core, life))
+            life_report_exit(core, life, exit);
+        judge_reconsider(core, life);
+    } else if (held_by_another(core, life, claim)) {
+        refuse_rival(core, peer, claim, life);
+    } else if (token_equal(life->process, claim->process) && claim->dial < life->dial) {
+        refuse(core, peer, claim, false, "this process has a newer connection");
+    } else {
+        admit(core, peer, claim, life);
+    }
+}
+
+static void hear_goodbye(struct core *core, struct peer *peer, const struct claim *claim,
+                         struct life *life)
+{
+    if (held_by_another(core, life, claim)) {
+        refuse_rival(core, peer, claim, life);
+        return;
+    }
+    static const struct goodbye plain = {REASON_STOPPED};
+    const struct account *account = claim_account(claim);
+    struct facts facts = life_facts(core, life);
+    facts.goodbye = account->goodbye ? account->goodbye : &plain;
+    if (life->peer == peer)
+        life->heard_mono = core->real.mono;
+    life_end(core, life, verdict_of(&facts));
+    rule(core, peer, MESSAGE_ENDED, claim->id, life);
+}
+
+static void hear_report(struct core *core, struct peer *peer, const struct claim *claim,
+                        struct life *life)
+{
+    const struct exit_report *exit = claim_account(claim)->exit;
+    if (exit && text_equal(claim->boot, life->record.boot)) {
+        life_report_exit(core, life, exit);
+        judge_reconsider(core, life);
+    }
+    rule(core, peer, MESSAGE_NOTED, claim->id, life);
+}
+
+static void hear_from_the_dead(struct core *core, struct peer *peer, const struct message *message,
+                               struct life *life)
+{
+    const struct claim *claim = &message->claim;
+    struct facts facts = life_facts(core, life);
+    facts_add_account(&facts, claim_account(claim), !text_equal(claim->boot, life->record.boot));
+    life_amend(core, life, verdict_of(&facts));
+    rule(core, peer, message->type == MESSAGE_REPORT ? MESSAGE_NOTED : MESSAGE_ENDED, claim->id,
+         life);
+}
+
+static void hear_known(struct core *core, struct peer *peer, const struct message *message,
+                       struct life *life)
+{
+    const struct claim *claim = &message->claim;
+    if (!token_equal(claim->secret, life->record.secret))
+        refuse(core, peer, claim, true, "that id belongs to another node");
+    else if (life->record.node->death)
+        hear_from_the_dead(core, peer, message, life);
+    else if (message->type == MESSAGE_GOODBYE)
+        hear_goodbye(core, peer, claim, life);
+    else if (message->type == MESSAGE_REPORT)
+        hear_report(core, peer, claim, life);
+    else if (peer->link)
+        hear_claim(core, peer, claim, life);
+}
+
+static bool said_goodbye(const struct roll *roll, const char *id)
+{
+    for (size_t i = 0; i < COUNT(roll->strangers); i++) {
+        if (strcmp(roll->strangers[i], id) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void hear_unknown(struct core *core, struct peer *peer, const struct message *message)
+{
+    struct roll *roll = &core->roll;
+    const struct claim *claim = &message->claim;
+    const struct life *holder = claim->profile ? roll_holder(core, claim->profile->name) : NULL;
+    if (message->type == MESSAGE_GOODBYE)
+        memcpy(roll->strangers[roll->next_stranger++ % COUNT(roll->strangers)], claim->id,
+               TOKEN_SIZE);
+
+    if (message->type == MESSAGE_REPORT)
+        rule(core, peer, MESSAGE_NOTED, claim->id, NULL);
+    else if (said_goodbye(roll, claim->id))
+        rule(core, peer, MESSAGE_ENDED, claim->id, NULL);
+    else if (holder)
+        refuse_name(core, peer, claim, holder, false);
+    else if (!journal_healthy(core))
+        refuse(core, peer, claim, false, "the head can take no new node for now: %s",
+               core->journal.problem.message);
+    else if (peer->link)
+        admit(core, peer, claim, NULL);
+}
+
+static void look_up(struct core *core, struct peer *peer, const struct message *message)
+{
+    struct lookup_wait *wait = NEW(struct lookup_wait);
+    wait->query.kind = QUERY_LIFE;
+    memcpy(wait->query.id, message->claim.id, TOKEN_SIZE);
+    message_copy(&wait->message, message);
+    wait->peer = peer;
+    peer->references++;
+    peer->lookup = wait;
+    core->effects->query(core->context, &wait->query);
+}
+
+static void route(struct core *core, struct peer *peer, const struct message *message)
+{
+    struct life *life = roll_find(core, message->claim.id);
+    if (peer->lookup) {
+        message_clear(&peer->lookup->message);
+        message_copy(&peer->lookup->message, message);
+    } else if (life) {
+        hear_known(core, peer, message, life);
+    } else {
+        look_up(core, peer, message);
+    }
+}
+
+void claims_receive(struct core *core, struct peer *peer, const struct message *message)
+{
+    enum role role = peer->secret->role;
+    if (role == ROLE_AGENT || role == ROLE_ADMIN)
+        route(core, peer, message);
+    else
+        refuse(core, peer, &message->claim, false,
+               "the %s role may not join as a node: use the head's agent.join", role_names[role]);
+}
+
+void claims_answered(struct core *core, struct query *query)
+{
+    struct lookup_wait *wait = CONTAINER_OF(query, struct lookup_wait, query);
+    struct peer *peer = wait->peer;
+    const struct message *message = &wait->message;
+    peer->lookup = NULL;
+
+    /* The look-up kept its order among the commits, so only the roll can know better. */
+    if (strcmp(query->id, message->claim.id) != 0 || roll_find(core, query->id)) {
+        route(core, peer, message);
+    } else if (query->error.code != ERROR_NONE) {
+        refuse(core, peer, &message->claim, false, "the head cannot read its store: %s",
+               query->error.message);
+    } else if (query->life) {
+        struct life *life = roll_add(core, query->life);
+        query->life = NULL;
+        hear_known(core, peer, message, life);
+        roll_release(core, life);
+    } else {
+        hear_unknown(core, peer, message);
+    }
+
+    query_clear(query);
+    message_clear(&wait->message);
+    peer_unref(peer);
+    free(wait);
+}

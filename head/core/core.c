@@ -1,0 +1,148 @@
+/* The core's life cycle, and its clock. */
+#include "head/core/state.h"
+
+#include <string.h>
+
+#include "common/base/times.h"
+
+/* The core runs at least this often, so that a longer gap shows a pause. */
+static millis pulse(const struct core *core)
+{
+    return millis_clamp(core->settings.heartbeat / 4, 1, 250);
+}
+
+void core_advance(struct core *core, struct instant now)
+{
+    millis gap = now.mono - core->real.mono;
+    core->real = now;
+    if (gap <= 2 * pulse(core)) {
+        core->now += gap;
+        return;
+    }
+
+    core->paused += gap;
+    core->pauses++;
+    /* What arrived meanwhile is still in the sockets. */
+    core->settled = core->now + millis_min(pulse(core), 100);
+    if (gap >= SECOND)
+        core_log(core, LEVEL_WARNING, "the head was paused for %s, which counts against no node",
+                 duration_round(gap).text);
+}
+
+millis core_deadline_from(const struct core *core, millis wall, millis length)
+{
+    return after(core->now,
+                 wall == NEVER ? length : millis_clamp(wall - core->real.wall, 0, length));
+}
+
+void core_log(struct core *core, enum log_level level, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *line = xvasprintf(format, arguments);
+    va_end(arguments);
+    core->effects->log(core->context, level, line);
+}
+
+struct core *core_new(const struct core_settings *settings, const struct core_effects *effects,
+                      void *context, struct identity *identity, struct instant now)
+{
+    struct core *core = NEW(struct core);
+    core->settings = *settings;
+    core->effects = effects;
+    core->context = context;
+    core->identity = identity;
+    core->real = now;
+    core->now = 1; /* so that 0 can mean "not yet" */
+    core->published.view = view_new();
+    return core;
+}
+
+bool core_load(struct core *core, const struct change *record, struct error *error)
+{
+    if (strcmp(record->kind, RECORD_LIFE) == 0)
+        return roll_load(core, record, error);
+    if (strcmp(record->kind, RECORD_RECEIPT) == 0)
+        return receipts_load(core, record, error);
+    if (strcmp(record->kind, RECORD_TOTALS) == 0)
+        return journal_load_totals(core, record, error);
+    return is_identity_record(record) ||
+           FAIL(error, ERROR_FAILED, "the store holds a \"%s\", which needs a newer muster-head",
+                record->kind);
+}
+
+void core_start(struct core *core, const struct store_summary *summary, struct instant now)
+{
+    core->real = core->started = now;
+    core->last_tick = core->now;
+    core->journal.last_seq = core->published.seq = core->feeds.deaths_woken = summary->last_seq;
+    core->published.missing = summary->missing;
+    recent_init(&core->published.events, core->settings.keep_events, summary->last_seq);
+    recent_init(&core->published.died, core->settings.keep_events, summary->last_seq);
+    secrets_start(core);
+    receipts_start(core);
+    roll_start(core);
+
+    size_t known = roll_count(core);
+    AUTO_FREE char *message =
+        known ? xasprintf("version %s; %zu known %s %s to return", MUSTER_VERSION, known,
+                          known == 1 ? "node has" : "nodes have",
+                          duration_format(core->settings.timeout).text)
+              : xasprintf("version %s", MUSTER_VERSION);
+    journal_event(core, EVENT_HEAD_STARTED, NULL, NULL, message);
+}
+
+void core_stop(struct core *core, struct instant now)
+{
+    core_advance(core, now);
+    core->journal.totals_changed = true;
+    journal_tick(core);
+    while (core->peers)
+        peer_close(core, core->peers);
+}
+
+void core_free(struct core *core)
+{
+    if (!core)
+        return;
+    journal_free(core);
+    roll_free(core);
+    receipts_free(core);
+    recent_clear(&core->published.events);
+    recent_clear(&core->published.died);
+    view_free(core->published.view);
+    identity_free(core->identity);
+    free(core);
+}
+
+void core_answered(struct core *core, struct query *query, struct instant now)
+{
+    core_advance(core, now);
+    if (query->kind == QUERY_LIFE)
+        claims_answered(core, query);
+    else
+        feeds_answered(core, query);
+}
+
+void core_tick(struct core *core, bool door_queue, struct instant now)
+{
+    core_advance(core, now);
+    core->last_tick = core->now;
+    core->judge.door_queue = door_queue;
+    if (core->now >= core->settled) {
+        judge_tick(core);
+        peers_tick(core);
+    }
+    secrets_tick(core);
+    receipts_tick(core);
+    journal_tick(core);
+    feeds_tick(core);
+}
+
+millis core_deadline(const struct core *core)
+{
+    millis next = core->feeds.runnable ? core->now : core->last_tick + pulse(core);
+    next = millis_min(next, journal_deadline(core));
+    next = millis_min(next, millis_max(judge_deadline(core), core->settled));
+    return core->real.mono + millis_max(next - core->now, 0);
+}

@@ -1,0 +1,104 @@
+#include "head/core/identity.h"
+
+#include <string.h>
+
+#include "head/core/records.h"
+
+static const struct shape secret_shape = {
+    .size = sizeof(struct secret),
+    .fields =
+        (const struct field[]){
+            FIELD(struct secret, role, FIELD_ENUM, .names = role_names, .required = true),
+            FIELD(struct secret, token, FIELD_TOKEN, .required = true),
+            FIELD(struct secret, replaced, FIELD_BOOL),
+            FIELD(struct secret, until, FIELD_INT),
+            FIELD(struct secret, grace, FIELD_INT),
+            {0},
+        },
+};
+
+const struct shape identity_shape = {
+    .size = sizeof(struct identity),
+    .fields =
+        (const struct field[]){
+            FIELD(struct identity, cluster, FIELD_TOKEN, .required = true),
+            FIELD(struct identity, epoch, FIELD_TOKEN, .required = true),
+            FIELD(struct identity, certificate, FIELD_TEXT),
+            FIELD(struct identity, key, FIELD_TEXT),
+            FIELD(struct identity, secrets, FIELD_LIST, .shape = &secret_shape),
+            {0},
+        },
+};
+
+struct secret *identity_add_secret(struct identity *identity, enum role role)
+{
+    struct secret *secret = shape_new(&secret_shape);
+    secret->role = role;
+    APPEND(identity->secrets.items, identity->secrets.count, secret);
+    return secret;
+}
+
+struct identity *identity_new(void (*make_token)(void *context, char token[TOKEN_SIZE]),
+                              void *context)
+{
+    struct identity *identity = shape_new(&identity_shape);
+    make_token(context, identity->cluster);
+    make_token(context, identity->epoch);
+    for (int role = 0; role < ROLE_COUNT; role++)
+        make_token(context, identity_add_secret(identity, role)->token);
+    return identity;
+}
+
+void identity_free(struct identity *identity)
+{
+    shape_free(&identity_shape, identity);
+}
+
+bool is_identity_record(const struct change *change)
+{
+    return change->type == CHANGE_PUT && strcmp(change->kind, RECORD_IDENTITY) == 0;
+}
+
+struct identity *identity_from_record(const struct change *record, struct error *error)
+{
+    struct identity *identity = row_decode(&identity_shape, record, error);
+    for (int role = 0; identity && role < ROLE_COUNT; role++) {
+        if (!identity_secret(identity, role)) {
+            error_set(error, ERROR_FAILED, "the store is damaged: it has no %s secret",
+                      role_names[role]);
+            identity_free(identity);
+            return NULL;
+        }
+    }
+    return identity;
+}
+
+struct change identity_to_record(const struct identity *identity)
+{
+    return record_put(RECORD_IDENTITY, RECORD_ONLY, &identity_shape, identity);
+}
+
+struct secret *identity_secret(const struct identity *identity, enum role role)
+{
+    for (size_t i = 0; i < identity->secrets.count; i++) {
+        struct secret *secret = identity->secrets.items[i];
+        if (secret->role == role && !secret->replaced)
+            return secret;
+    }
+    return NULL;
+}
+
+char *identity_join_file(const struct identity *identity, const struct join_target *target,
+                         enum role role, struct buf *text)
+{
+    struct join_file join = {
+        .role = role,
+        .head = xstrdup(target->head),
+        .certificate = xstrdup(target->tls ? identity->certificate : NULL),
+    };
+    memcpy(join.cluster, identity->cluster, TOKEN_SIZE);
+    memcpy(join.secret, identity_secret(identity, role)->token, TOKEN_SIZE);
+    join_file_format(&join, text);
+    join_file_clear(&join);
+    return xasprintf("%s/%s.join", target->folder, role_names[role]);
+}

@@ -1,0 +1,49 @@
+/* What makes a cluster itself: its id, its log's epoch, its certificate and its secrets. */
+#pragma once
+
+#include "common/config/join_file.h"
+#include "common/wire/shape.h"
+#include "head/store/batch.h"
+
+struct secret {
+    enum role role;
+    char token[TOKEN_SIZE];
+    /* One that has been replaced works until a wall time, and for no longer than its grace. */
+    bool replaced;
+    millis until;
+    millis grace;
+    millis deadline; /* the same on the core's clock; not stored */
+};
+
+struct identity {
+    char cluster[TOKEN_SIZE];
+    char epoch[TOKEN_SIZE];
+    char *certificate;
+    char *key;
+    LIST_OF(struct secret) secrets;
+};
+
+/* What join files say besides the identity, and where they go. */
+struct join_target {
+    const char *head;
+    bool tls;
+    const char *folder;
+};
+
+extern const struct shape identity_shape;
+
+/* With a secret for each role, and as yet no certificate. */
+struct identity *identity_new(void (*make_token)(void *context, char token[TOKEN_SIZE]),
+                              void *context);
+void identity_free(struct identity *identity);
+
+bool is_identity_record(const struct change *change);
+struct identity *identity_from_record(const struct change *record, struct error *error);
+struct change identity_to_record(const struct identity *identity);
+
+/* The role's present secret. */
+struct secret *identity_secret(const struct identity *identity, enum role role);
+struct secret *identity_add_secret(struct identity *identity, enum role role);
+/* Appends the role's join file to `text`, and returns its path, which the caller frees. */
+char *identity_join_file(const struct identity *identity, const struct join_target *target,
+                         enum role role, struct buf *text);

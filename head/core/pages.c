@@ -1,0 +1,255 @@
+/* What goes into the pages of each kind of request. */
+#include "head/core/feed.h"
+
+enum {
+    /* A watcher whose selector passes nothing is still told its place after this many events. */
+    PROGRESS_STRIDE = 1024,
+};
+
+static bool follows_events(const struct request *request)
+{
+    return request->op == OP_WATCH || request->op == OP_EVENTS;
+}
+
+static bool is_brief(const struct request *request)
+{
+    return request->brief && request->deaths_only;
+}
+
+static size_t brief_weight(const struct event *death)
+{
+    return 192 + (death->message ? strlen(death->message) : 0);
+}
+
+void pages_list_living(struct core *core, struct feed *feed, enum node_state state)
+{
+    view_select(core->published.view, feed->query.selector, state, &feed->nodes);
+    feed->listing = true;
+}
+
+static void begin_reset(struct core *core, struct feed *feed)
+{
+    if (!feed->query.request.deaths_only)
+        pages_list_living(core, feed, STATE_NONE);
+    feed->listing = true;
+    feed->query.seq = core->published.seq;
+}
+
+static bool begin_events(struct core *core, struct feed *feed, struct error *error)
+{
+    struct query *query = &feed->query;
+    const struct request *request = &query->request;
+    struct cursor cursor;
+    query->through = core->published.seq;
+    query->seq = request->op == OP_WATCH ? core->published.seq : 0;
+    if (request->cursor) {
+        if (!cursor_parse(request->cursor, &cursor, error))
+            return false;
+        feed->placed = true;
+        query->seq = cursor.seq;
+        if (!token_equal(cursor.epoch, core->identity->epoch) || cursor.seq > core->published.seq)
+            begin_reset(core, feed);
+    } else if (request->snapshot) {
+        begin_reset(core, feed);
+    }
+    feed->told_seq = query->seq;
+    return true;
+}
+
+static bool begin_node(struct core *core, struct feed *feed, struct error *error)
+{
+    struct query *query = &feed->query;
+    const char *wanted = query->request.node;
+    if (!wanted || !wanted[0])
+        return FAIL(error, ERROR_INVALID, "give a node's name or id");
+
+    struct node *named = view_find(core->published.view, wanted);
+    if (named) {
+        node_list_add(&query->nodes, node_ref(named));
+    } else if (query_may_be_id(query)) {
+        CLEANUP(node_list_clear) node_list all = {0};
+        view_select(core->published.view, NULL, STATE_NONE, &all);
+        for (size_t i = 0; i < all.count; i++) {
+            if (strncmp(all.items[i]->id, wanted, strlen(wanted)) == 0)
+                node_list_add(&query->nodes, node_ref(all.items[i]));
+        }
+    }
+    return true;
+}
+
+static void begin_wait(struct core *core, struct feed *feed)
+{
+    feed->query.done = true;
+    pages_list_living(core, feed, STATE_ALIVE);
+    feed->matching = (int64_t)feed->nodes.count;
+    if (feed->matching < feed->query.request.count) {
+        node_list_clear(&feed->nodes);
+        feed_queue(feed, &core->feeds.waiting);
+    }
+}
+
+static void begin_nodes(struct core *core, struct feed *feed)
+{
+    const struct request *request = &feed->query.request;
+    bool only_dead = request->missing || request->state == STATE_DEAD;
+    bool some_dead = only_dead || request->all;
+    feed->query.done =
+        !some_dead || request->state == STATE_ALIVE || request->state == STATE_SUSPECT;
+    feed->listing = feed->query.done;
+    if (!only_dead)
+        pages_list_living(core, feed, request->state);
+}
+
+bool pages_begin(struct core *core, struct feed *feed, struct error *error)
+{
+    const struct request *request = &feed->query.request;
+    if (follows_events(request))
+        return begin_events(core, feed, error);
+
+    /* Deaths after this moment are left out, so no life is listed as both living and dead. */
+    feed->query.seq = core->published.seq + 1;
+    if (request->op == OP_WAIT)
+        begin_wait(core, feed);
+    if (request->op == OP_NODES)
+        begin_nodes(core, feed);
+    return request->op != OP_NODE || begin_node(core, feed, error);
+}
+
+static void set_place(const struct core *core, struct feed *feed, struct page *page)
+{
+    memcpy(page->epoch, core->identity->epoch, TOKEN_SIZE);
+    page->seq = feed->told_seq = feed->query.seq;
+    feed->placed = true;
+}
+
+/* Heartbeats are no events, so the view's last_seen is only as new as the node's latest event. */
+static struct node *with_last_seen(const struct core *core, struct node *node)
+{
+    const struct life *life = node->death ? NULL : roll_find(core, node->id);
+    if (!life)
+        return node_ref(node);
+    struct node *copy = node_copy(node);
+    copy->last_seen = life_last_seen(core, life);
+    return copy;
+}
+
+static void send_nodes(struct core *core, struct feed *feed)
+{
+    struct page page = {0};
+    for (size_t weight = 0; weight < PAGE_BYTES && feed->nodes_sent < feed->nodes.count;) {
+        struct node *node = feed->nodes.items[feed->nodes_sent++];
+        node_list_add(&page.nodes, with_last_seen(core, node));
+        weight += node_weight(node);
+    }
+    if (feed->nodes_sent == feed->nodes.count) {
+        node_list_clear(&feed->nodes);
+        feed->nodes_sent = 0;
+        feed->listing = false;
+        page.reset = follows_events(&feed->query.request);
+        page.last = !page.reset && feed->query.done;
+        if (page.reset)
+            set_place(core, feed, &page);
+    }
+    feed_send(core, feed, &page);
+}
+
+static int64_t horizon(const struct core *core, const struct feed *feed)
+{
+    return feed->query.request.op == OP_WATCH ? core->published.seq : feed->query.through;
+}
+
+/* Sends the events that the query holds. */
+static void send_events(struct core *core, struct feed *feed)
+{
+    struct query *query = &feed->query;
+    const struct request *request = &query->request;
+    bool caught_up = query->seq >= horizon(core, feed);
+    struct page page = {
+        .last = caught_up && request->op == OP_EVENTS,
+        .ready = caught_up && request->op == OP_WATCH && !feed->ready_told,
+    };
+    if (caught_up && request->op == OP_WATCH)
+        feed_queue(feed, request->deaths_only ? &core->feeds.idle_for_deaths : &core->feeds.idle);
+    if (!query->events.count && !page.last && !page.ready &&
+        query->seq - feed->told_seq < PROGRESS_STRIDE)
+        return;
+
+    *(is_brief(request) ? &page.deaths : &page.events) = query->events;
+    query->events = (event_list){0};
+    feed->ready_told |= page.ready;
+    set_place(core, feed, &page);
+    feed_send(core, feed, &page);
+}
+
+static void next_events(struct core *core, struct feed *feed)
+{
+    struct query *query = &feed->query;
+    const struct recent *recent =
+        query->request.deaths_only ? &core->published.died : &core->published.events;
+    int64_t through = query->through = horizon(core, feed);
+    if (query->seq < recent->floor && query->seq < through) {
+        feed_ask(core, feed, QUERY_EVENTS);
+        return;
+    }
+
+    size_t weight = 0;
+    for (size_t i = recent_find(recent, query->seq); i < recent->count; i++) {
+        struct event *event = recent_at(recent, i);
+        if (weight >= PAGE_BYTES || event->seq > through) {
+            through = millis_min(through, event->seq - 1);
+            break;
+        }
+        if (query_wants(query, event)) {
+            event_list_add(&query->events, event_ref(event));
+            weight += is_brief(&query->request) ? brief_weight(event) : event_weight(event);
+        }
+    }
+    query->seq = millis_max(query->seq, through);
+    send_events(core, feed);
+}
+
+void pages_next(struct core *core, struct feed *feed)
+{
+    enum operation op = feed->query.request.op;
+    if (feed->listing)
+        send_nodes(core, feed);
+    else if (follows_events(&feed->query.request))
+        next_events(core, feed);
+    else
+        feed_ask(core, feed,
+                 op == OP_NODE     ? QUERY_NODE
+                 : op == OP_BACKUP ? QUERY_BACKUP
+                                   : QUERY_DEATHS);
+}
+
+/* A dead life that was asked for by id may have a successor, which goes next after it. */
+static void add_successor(const struct core *core, node_list *nodes)
+{
+    struct node *living = view_find(core->published.view, nodes->items[0]->name);
+    if (!living || !nodes->items[0]->death)
+        return;
+    node_list_add(nodes, node_ref(living));
+    memmove(nodes->items + 2, nodes->items + 1, (nodes->count - 2) * sizeof *nodes->items);
+    nodes->items[1] = living;
+}
+
+void pages_answered(struct core *core, struct feed *feed)
+{
+    struct query *query = &feed->query;
+    if (query->kind == QUERY_BACKUP) {
+        struct page page = {.data = query->data, .last = query->done};
+        query->data = (struct buf){0};
+        feed_send(core, feed, &page);
+    } else if (query->kind != QUERY_EVENTS) {
+        if (query->kind == QUERY_NODE)
+            add_successor(core, &query->nodes);
+        feed->nodes = query->nodes;
+        query->nodes = (node_list){0};
+        feed->listing = feed->nodes.count > 0 || query->done;
+    } else if (query->gap && feed->placed) {
+        event_list_clear(&query->events);
+        begin_reset(core, feed);
+    } else {
+        send_events(core, feed);
+    }
+}

@@ -1,0 +1,39 @@
+/* A question that the core has for the store. Between asking and answering, only the answerer may
+ * touch it. */
+#pragma once
+
+#include "head/core/records.h"
+
+enum query_kind {
+    QUERY_LIFE,       /* the dead life with `id` */
+    QUERY_EVENTS,     /* a page of the request's events after `seq`, up to `through` */
+    QUERY_DEATHS,     /* some of the request's deaths before `seq` */
+    QUERY_NODE,       /* the request's node, and the dead lives of its name before `seq` */
+    QUERY_BACKUP,     /* the next bytes of a backup */
+    QUERY_BACKUP_END, /* nobody wants the rest */
+};
+
+struct query {
+    enum query_kind kind;
+    char id[TOKEN_SIZE];
+    struct request request; /* for deaths, its count goes down as they are found */
+    struct selector *selector;
+    int64_t seq; /* moved by the answer */
+    int64_t through;
+    struct backup *backup; /* the answerer's, between the queries of one backup */
+
+    /* The answer. For QUERY_NODE, `nodes` goes in with the living nodes that may be meant. */
+    struct error error;
+    struct life_record *life;
+    node_list nodes;
+    event_list events;
+    struct buf data;
+    bool gap; /* events that followed `seq` are gone */
+    bool done;
+};
+
+/* Whether the request asks for this event. */
+bool query_wants(const struct query *query, const struct event *event);
+/* Whether the request's node could be the start of an id. */
+bool query_may_be_id(const struct query *query);
+void query_clear(struct query *query);

@@ -1,0 +1,77 @@
+/* The answers to requests that changed something, kept so that each takes effect once. */
+#include "head/core/state.h"
+
+#include "common/limits.h"
+
+struct receipt {
+    char key[TOKEN_SIZE];
+    struct receipt_record *record;
+    millis deadline;
+    UT_hash_handle hh;
+};
+
+const struct page *receipts_find(const struct core *core, const char *key)
+{
+    struct receipt *receipt;
+    HASH_FIND_STR(core->receipts, key, receipt);
+    return receipt ? receipt->record->page : NULL;
+}
+
+static void keep(struct core *core, const char *key, struct receipt_record *record)
+{
+    struct receipt *receipt = NEW(struct receipt);
+    memcpy(receipt->key, key, strnlen(key, TOKEN_SIZE - 1));
+    receipt->record = record;
+    receipt->deadline = core_deadline_from(core, record->until, LIMIT_RECEIPT_MS);
+    HASH_ADD_STR(core->receipts, key, receipt);
+}
+
+void receipts_add(struct core *core, const char *key, const struct page *answer)
+{
+    struct receipt_record *record = shape_new(&receipt_record_shape);
+    record->page = shape_copy(&page_shape, answer);
+    record->until = core->real.wall + LIMIT_RECEIPT_MS;
+    journal_change(core, record_put(RECORD_RECEIPT, key, &receipt_record_shape, record));
+    keep(core, key, record);
+}
+
+bool receipts_load(struct core *core, const struct change *record, struct error *error)
+{
+    struct receipt_record *loaded = row_decode(&receipt_record_shape, record, error);
+    if (loaded)
+        keep(core, record->key, loaded);
+    return loaded != NULL;
+}
+
+static int by_deadline(const struct receipt *a, const struct receipt *b)
+{
+    return (a->deadline > b->deadline) - (a->deadline < b->deadline);
+}
+
+void receipts_start(struct core *core)
+{
+    HASH_SORT(core->receipts, by_deadline);
+}
+
+static void drop_oldest(struct core *core)
+{
+    struct receipt *receipt = core->receipts;
+    HASH_DEL(core->receipts, receipt);
+    shape_free(&receipt_record_shape, receipt->record);
+    free(receipt);
+}
+
+void receipts_tick(struct core *core)
+{
+    while (core->receipts &&
+           (core->now >= core->receipts->deadline || HASH_COUNT(core->receipts) > LIMIT_RECEIPTS)) {
+        journal_change(core, record_delete(RECORD_RECEIPT, core->receipts->key));
+        drop_oldest(core);
+    }
+}
+
+void receipts_free(struct core *core)
+{
+    while (core->receipts)
+        drop_oldest(core);
+}

@@ -1,0 +1,77 @@
+#include "head/core/records.h"
+
+#include <inttypes.h>
+
+const struct shape life_record_shape = {
+    .size = sizeof(struct life_record),
+    .fields =
+        (const struct field[]){
+            FIELD(struct life_record, node, FIELD_OBJECT, .shape = &node_shape, .required = true),
+            FIELD(struct life_record, secret, FIELD_TOKEN, .required = true),
+            FIELD(struct life_record, boot, FIELD_TEXT),
+            FIELD(struct life_record, closed, FIELD_BOOL),
+            FIELD(struct life_record, exit, FIELD_OBJECT, .shape = &exit_report_shape),
+            FIELD(struct life_record, row, FIELD_INT),
+            {0},
+        },
+};
+
+const struct shape receipt_record_shape = {
+    .size = sizeof(struct receipt_record),
+    .fields =
+        (const struct field[]){
+            FIELD(struct receipt_record, page, FIELD_OBJECT, .shape = &page_shape,
+                  .required = true),
+            FIELD(struct receipt_record, until, FIELD_INT),
+            {0},
+        },
+};
+
+static const struct shape tally_shape = {
+    .size = sizeof(struct tally),
+    .fields =
+        (const struct field[]){
+            FIELD(struct tally, reason, FIELD_ENUM, .names = reason_names),
+            FIELD(struct tally, count, FIELD_INT),
+            {0},
+        },
+};
+
+const struct shape totals_record_shape = {
+    .size = sizeof(struct totals_record),
+    .fields =
+        (const struct field[]){
+            FIELD(struct totals_record, time, FIELD_INT),
+            FIELD(struct totals_record, deaths, FIELD_LIST, .shape = &tally_shape),
+            {0},
+        },
+};
+
+struct change record_put(const char *kind, const char *key, const struct shape *shape,
+                         const void *object)
+{
+    struct change change = {CHANGE_PUT, .kind = xstrdup(kind), .key = xstrdup(key)};
+    shape_encode(shape, object, &change.value);
+    return change;
+}
+
+struct change record_delete(const char *kind, const char *key)
+{
+    return (struct change){CHANGE_DELETE, .kind = xstrdup(kind), .key = xstrdup(key)};
+}
+
+void *row_decode(const struct shape *shape, const struct change *row, struct error *error)
+{
+    struct error cause;
+    void *object = shape_decode(shape, row->value.data, row->value.size, &cause);
+    if (object)
+        return object;
+
+    AUTO_FREE char *which =
+        row->type == CHANGE_EVENT
+            ? xasprintf("event %" PRId64, row->seq)
+            : xasprintf("%s %s", row->type == CHANGE_PUT ? row->kind : "death", row->key);
+    error_set(error, ERROR_FAILED, "the store is damaged at %s (%s): restore a backup", which,
+              cause.message);
+    return NULL;
+}

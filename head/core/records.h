@@ -1,0 +1,46 @@
+/* What the core keeps in the store. docs/formats.md describes it; fields are only ever added. */
+#pragma once
+
+#include "common/wire/message.h"
+#include "head/store/batch.h"
+
+/* The kinds of record, and the key where a kind has one record. */
+#define RECORD_IDENTITY "identity"
+#define RECORD_LIFE "life"
+#define RECORD_RECEIPT "receipt"
+#define RECORD_TOTALS "totals"
+#define RECORD_ONLY "head"
+
+/* A life: a record by its id while it lasts, and then a death. */
+struct life_record {
+    struct node *node;
+    char secret[TOKEN_SIZE];
+    char *boot;
+    bool closed; /* its side closed its newest connection */
+    struct exit_report *exit;
+    int64_t row; /* of the reason table, once it is dead */
+};
+
+/* The answer to a request that changed something, by the request's key. */
+struct receipt_record {
+    struct page *page;
+    millis until;
+};
+
+struct tally {
+    enum reason reason;
+    int64_t count;
+};
+
+struct totals_record {
+    millis time; /* the head ran until at least then */
+    LIST_OF(struct tally) deaths;
+};
+
+extern const struct shape life_record_shape, receipt_record_shape, totals_record_shape;
+
+struct change record_put(const char *kind, const char *key, const struct shape *shape,
+                         const void *object);
+struct change record_delete(const char *kind, const char *key);
+/* Decodes a row's value. The error says which row is damaged. */
+void *row_decode(const struct shape *shape, const struct change *row, struct error *error);

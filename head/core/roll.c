@@ -1,0 +1,128 @@
+/* The roll: every living life, and how lives come onto it and leave it. */
+#include "head/core/state.h"
+
+struct life *roll_find(const struct core *core, const char *id)
+{
+    struct life *life;
+    HASH_FIND(by_id, core->roll.by_id, id, strlen(id), life);
+    return life;
+}
+
+struct life *roll_holder(const struct core *core, const char *name)
+{
+    struct life *life;
+    HASH_FIND(by_name, core->roll.by_name, name, strlen(name), life);
+    return life;
+}
+
+size_t roll_count(const struct core *core)
+{
+    return HASH_CNT(by_name, core->roll.by_name);
+}
+
+static bool is_silent(const struct roll *roll, const struct life *life)
+{
+    return (life->queue == &roll->quiet || life->queue == &roll->overdue) && !life->record.closed;
+}
+
+void roll_set_closed(struct core *core, struct life *life, bool closed)
+{
+    core->roll.silent -= is_silent(&core->roll, life);
+    life->record.closed = closed;
+    core->roll.silent += is_silent(&core->roll, life);
+}
+
+void roll_move(struct core *core, struct life *life, struct life **queue)
+{
+    core->roll.silent -= is_silent(&core->roll, life);
+    if (life->queue)
+        DL_DELETE(*life->queue, life);
+    life->queue = queue;
+    DL_APPEND(*queue, life);
+    core->roll.silent += is_silent(&core->roll, life);
+}
+
+struct life *roll_add(struct core *core, struct life_record *record)
+{
+    struct roll *roll = &core->roll;
+    struct life *life = NEW(struct life);
+    life->record = *record;
+    free(record);
+
+    const struct node *node = life->record.node;
+    memcpy(life->id, node->id, TOKEN_SIZE);
+    life->name = xstrdup(node->name);
+    life->heard = life->reported = core->now;
+    life->heard_mono = core->real.mono;
+    HASH_ADD(by_id, roll->by_id, id, TOKEN_SIZE - 1, life);
+    if (!node->death)
+        HASH_ADD_KEYPTR(by_name, roll->by_name, life->name, strlen(life->name), life);
+    roll_move(core, life, node->death ? &roll->departed : &roll->fresh);
+    return life;
+}
+
+void roll_strike(struct core *core, struct life *life)
+{
+    HASH_DELETE(by_name, core->roll.by_name, life);
+    roll_move(core, life, &core->roll.departed);
+}
+
+bool roll_load(struct core *core, const struct change *record, struct error *error)
+{
+    struct life_record *loaded = row_decode(&life_record_shape, record, error);
+    if (!loaded)
+        return false;
+    view_put(core->published.view, loaded->node);
+    roll_add(core, loaded);
+    return true;
+}
+
+void roll_start(struct core *core)
+{
+    struct life *life;
+    DL_FOREACH (core->roll.fresh, life) {
+        /* Heartbeats are not stored, but one that was alive when the head last ran was heard then.
+         */
+        const struct node *node = life->record.node;
+        millis seen = millis_max(node->last_seen, node->state == STATE_ALIVE ? core->last_run : 0);
+        life->heard_mono = core->real.mono - millis_max(core->real.wall - seen, 0);
+    }
+}
+
+static void discard(struct core *core, struct life *life)
+{
+    DL_DELETE(*life->queue, life);
+    HASH_DELETE(by_id, core->roll.by_id, life);
+    shape_clear(&life_record_shape, &life->record);
+    shape_free(&profile_shape, life->profile);
+    free(life->name);
+    free(life);
+}
+
+void roll_prune(struct core *core)
+{
+    struct life *life, *next;
+    DL_FOREACH_SAFE (core->roll.departed, life, next) {
+        if (life->seq <= core->published.seq)
+            discard(core, life);
+    }
+}
+
+void roll_release(struct core *core, struct life *life)
+{
+    if (life->seq <= core->published.seq)
+        discard(core, life);
+}
+
+void roll_catch_up(struct core *core)
+{
+    for (struct life *life = core->roll.by_name; life; life = life->by_name.next)
+        life_record_changes(core, life, NULL);
+}
+
+void roll_free(struct core *core)
+{
+    HASH_CLEAR(by_name, core->roll.by_name);
+    while (core->roll.by_id)
+        discard(core, core->roll.by_id);
+}

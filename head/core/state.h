@@ -1,0 +1,259 @@
+/*
+ * What the core's files share.
+ *
+ * The core holds the cluster twice. The roll of lives is ahead: decisions change it at once and
+ * write their events to the journal. The view is what has been committed, and all that queries and
+ * watchers see, so nobody hears of a change that a crash could undo, and no reader waits for a
+ * disk.
+ *
+ * Its own clock, `now`, stands still while the head is paused, which adds the pause to every
+ * deadline.
+ */
+#pragma once
+
+#include <uthash.h>
+#include <utlist.h>
+
+#include "common/wire/view.h"
+#include "head/core/core.h"
+#include "head/core/recent.h"
+#include "head/core/verdict.h"
+
+/* A node is suspect after this many heartbeats of silence. */
+enum {
+    SUSPECT_BEATS = 3
+};
+
+struct peer {
+    void *link;     /* NULL once closed */
+    int references; /* the link, and each promise and look-up */
+    char *address;
+    const struct secret *secret; /* NULL until proved */
+    millis heard;
+    struct life *life; /* the one whose newest connection this is */
+    struct lookup_wait *lookup;
+    millis rival_since; /* when it first spoke for a life that another holds, or 0 */
+    struct feed *feeds;
+    size_t feed_count;
+    struct peer *prev, *next;
+};
+
+struct life {
+    struct life_record record; /* its node is that of its latest event */
+    struct profile *profile;   /* what it has said since, while the store could not be written */
+    char id[TOKEN_SIZE];
+    char *name;
+    struct peer *peer;
+    char process[TOKEN_SIZE];
+    int64_t dial;
+    millis heard;
+    millis heard_mono;   /* for last_seen, which pauses and restarts do not move */
+    millis reported;     /* when the exit report came */
+    millis reboot_seen;  /* when its secret came from another boot, or 0 */
+    int64_t seq;         /* of its `joined`, `died` or `amended` event, whichever is latest */
+    struct life **queue; /* which of the roll's lists it is on */
+    struct life *prev, *next;
+    UT_hash_handle by_id, by_name;
+};
+
+struct roll {
+    struct life *by_id;   /* with the departed */
+    struct life *by_name; /* the living */
+    /* The living, longest silent first: not yet for three heartbeats, not yet for the timeout, and
+     * held. */
+    struct life *fresh, *quiet, *overdue;
+    struct life *departed; /* dead, until that is committed */
+    size_t silent;         /* quiet or overdue, and not closed */
+    /* Ids that said goodbye without having joined, in case their claim is still on its way. */
+    char strangers[64][TOKEN_SIZE];
+    size_t next_stranger;
+};
+
+struct judge {
+    bool holding;
+    bool hold_told; /* the log's last word on it */
+    bool hold_ran_out;
+    millis hold_wall;
+    millis grace_until; /* after a hold */
+    bool door_queue;
+    millis last_resume; /* or 0 */
+};
+
+/* What one commit makes true. */
+struct entry {
+    struct batch batch;
+    event_list events;
+    struct promise *promises;
+    int64_t deaths[REASON_COUNT];
+};
+
+struct journal {
+    struct entry open, committing;
+    bool in_flight;
+    millis started, retry_at;
+    struct error problem; /* ERROR_NONE while the store can be written */
+    int64_t last_seq;     /* given out */
+    int64_t deaths[REASON_COUNT];
+    bool totals_changed;
+    millis totals_due;
+};
+
+/* The committed state. */
+struct published {
+    struct view *view;
+    int64_t seq;
+    int64_t missing;
+    int64_t deaths[REASON_COUNT];
+    struct recent events, died;
+};
+
+struct feeds {
+    struct feed *runnable;
+    struct feed *idle, *idle_for_deaths; /* watchers that have caught up */
+    struct feed *waiting;                /* for a count of nodes */
+    int64_t deaths_woken;                /* the seq at which idle_for_deaths last moved on */
+};
+
+struct core {
+    struct core_settings settings;
+    const struct core_effects *effects;
+    void *context;
+    struct identity *identity;
+
+    struct instant real, started;
+    millis now;
+    millis paused;
+    int64_t pauses;
+    millis settled; /* after a pause, nobody is judged before this */
+    millis last_tick;
+    millis last_run; /* the wall time until which the previous head ran */
+
+    struct peer *peers; /* longest silent first */
+    size_t peer_count;
+    millis next_complaint;
+    struct receipt *receipts; /* oldest first */
+    struct roll roll;
+    struct judge judge;
+    struct journal journal;
+    struct published published;
+    struct feeds feeds;
+};
+
+/* core.c */
+/* Every input starts with this. */
+void core_advance(struct core *core, struct instant now);
+void core_log(struct core *core, enum log_level level, const char *format, ...) PRINTF(3, 4);
+/* A stored deadline on the core's clock: what remains of it, and at most its whole length. */
+millis core_deadline_from(const struct core *core, millis wall, millis length);
+
+/* peers.c: connections, and what each may do. */
+void peer_send(struct core *core, struct peer *peer, const struct message *message);
+void peer_fail(struct core *core, struct peer *peer, int64_t request, const struct error *error);
+/* Frees the peer unless a reference is held. */
+void peer_close(struct core *core, struct peer *peer);
+void peer_unref(struct peer *peer);
+void peers_tick(struct core *core);
+
+/* secrets.c */
+void secrets_start(struct core *core);
+/* NULL, with the error, if the hello proves nothing. */
+const struct secret *secrets_check(const struct core *core, const struct hello *hello,
+                                   struct error *error);
+bool secrets_rotate(struct core *core, const struct request *request, struct page *answer,
+                    struct error *error);
+void secrets_tick(struct core *core);
+
+/* requests.c */
+void requests_receive(struct core *core, struct peer *peer, const struct request *request);
+
+/* receipts.c: a change that is asked for twice takes effect once. */
+const struct page *receipts_find(const struct core *core, const char *key);
+void receipts_add(struct core *core, const char *key, const struct page *answer);
+bool receipts_load(struct core *core, const struct change *record, struct error *error);
+void receipts_start(struct core *core);
+void receipts_tick(struct core *core);
+void receipts_free(struct core *core);
+
+/* status.c */
+char *status_json(const struct core *core);
+
+/* claims.c: a process speaks for a life. */
+const struct account *claim_account(const struct claim *claim) NEVER_NULL;
+void claims_receive(struct core *core, struct peer *peer, const struct message *message);
+void claims_answered(struct core *core, struct query *query);
+
+/* roll.c */
+struct life *roll_find(const struct core *core, const char *id);
+struct life *roll_holder(const struct core *core, const char *name);
+size_t roll_count(const struct core *core);
+bool roll_load(struct core *core, const struct change *record, struct error *error);
+void roll_start(struct core *core);
+/* Takes the record, which may be that of a stored death. */
+struct life *roll_add(struct core *core, struct life_record *record);
+void roll_move(struct core *core, struct life *life, struct life **queue);
+void roll_set_closed(struct core *core, struct life *life, bool closed);
+/* Frees its name, and moves it to the departed. */
+void roll_strike(struct core *core, struct life *life);
+/* These two let go of the dead, one or all, whose events are committed. */
+void roll_release(struct core *core, struct life *life);
+void roll_prune(struct core *core);
+/* Records what happened while the store could not be written. */
+void roll_catch_up(struct core *core);
+void roll_free(struct core *core);
+
+/* life.c */
+bool life_in_contact(const struct core *core, const struct life *life);
+/* Whether it was heard so long after `moment` that it was not just a heartbeat still on its way. */
+bool life_outlived(const struct core *core, const struct life *life, millis moment);
+millis life_last_seen(const struct core *core, const struct life *life);
+/* For these two, `profile` is the claim's, checked and completed. */
+struct life *life_begin(struct core *core, const struct claim *claim,
+                        const struct profile *profile);
+void life_attach(struct core *core, struct life *life, struct peer *peer, const struct claim *claim,
+                 const struct profile *profile);
+/* `closed`: by the node's side. */
+void life_detach(struct core *core, struct life *life, bool closed);
+void life_heard(struct core *core, struct life *life);
+void life_report_exit(struct core *core, struct life *life, const struct exit_report *exit);
+/* Writes the events that bring its node up to date. `note` is for a `recovered`. */
+void life_record_changes(struct core *core, struct life *life, const char *note);
+/* What the head has on it, short of a goodbye or an account. */
+struct facts life_facts(const struct core *core, const struct life *life);
+/* These two take the verdict. Only a higher row amends, and only an inferred death. */
+void life_end(struct core *core, struct life *life, struct verdict verdict);
+void life_amend(struct core *core, struct life *life, struct verdict verdict);
+
+/* judge.c: when silence becomes suspicion, and death. */
+void judge_tick(struct core *core);
+millis judge_deadline(const struct core *core);
+/* There is new evidence on a life, whose death may have been held. */
+void judge_reconsider(struct core *core, struct life *life);
+
+/* journal.c: changes on their way to the store. */
+bool journal_healthy(const struct core *core);
+void journal_change(struct core *core, struct change change);
+/* Returns its seq. `before` is the node's labels if they changed. */
+int64_t journal_event(struct core *core, enum event_type type, struct node *node,
+                      struct labels *before, const char *message);
+void journal_count_death(struct core *core, enum reason reason, int change);
+/* Sends the message once all that has been decided so far is committed. */
+void journal_promise(struct core *core, struct peer *peer, const struct message *message);
+bool journal_load_totals(struct core *core, const struct change *record, struct error *error);
+/* Whether a change to the identity has yet to be committed. */
+bool journal_changes_identity(const struct core *core);
+void journal_tick(struct core *core);
+millis journal_deadline(const struct core *core);
+void journal_free(struct core *core);
+
+/* feeds.c: watches and long answers, a page at a time. */
+bool feeds_open(struct core *core, struct peer *peer, const struct request *request,
+                struct error *error);
+void feeds_credit(struct core *core, struct peer *peer, const struct credit *credit);
+void feeds_cancel(struct core *core, struct peer *peer, int64_t id);
+void feeds_wake_peer(struct core *core, struct peer *peer);
+void feeds_drop_peer(struct core *core, struct peer *peer);
+/* Before the event reaches the view; and after a commit's events all have. */
+void feeds_count_event(struct core *core, const struct event *event);
+void feeds_published(struct core *core, bool deaths);
+void feeds_answered(struct core *core, struct query *query);
+void feeds_tick(struct core *core);

@@ -1,0 +1,116 @@
+#include "head/core/verdict.h"
+
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/limits.h"
+
+/* A preemption does not explain a silence that began this long before its deadline. */
+#define PREEMPTION_REACH (5 * MINUTE)
+
+static struct verdict PRINTF(4, 5)
+    decide(enum row row, enum reason reason, enum evidence evidence, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *message = xvasprintf(format, arguments);
+    va_end(arguments);
+
+    struct death *death = shape_new(&death_shape);
+    death->reason = reason;
+    death->expected = reason_expected(reason);
+    death->evidence = evidence;
+    death->message = text_clean(message, LIMIT_MESSAGE);
+    return (struct verdict){row, death};
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static struct verdict verdict_of_goodbye(const struct facts *facts)
+{
+    const struct goodbye *goodbye = facts->goodbye;
+    const char *message = or_empty(goodbye->message);
+    if (goodbye->reason == REASON_OUT_OF_MEMORY)
+        return decide(ROW_OUT_OF_MEMORY, REASON_OUT_OF_MEMORY, EVIDENCE_WITNESSED, "%s", message);
+    if (facts->drain)
+        return decide(ROW_DRAINED_GOODBYE, facts->drain->reason, EVIDENCE_DECLARED, "%s",
+                      or_empty(facts->drain->message));
+    if (goodbye->reason == REASON_CRASHED)
+        return decide(ROW_COMMAND_FAILED, REASON_CRASHED, EVIDENCE_WITNESSED, "%s", message);
+    return decide(ROW_GOODBYE,
+                  goodbye->reason == REASON_SHUTDOWN ? REASON_SHUTDOWN : REASON_STOPPED,
+                  EVIDENCE_DECLARED, "%s", message);
+}
+
+/* A maintenance drain never does: a panic on a new kernel must still page someone. */
+static bool drain_explains_silence(const struct facts *facts)
+{
+    const struct drain *drain = facts->drain;
+    return drain && (drain->reason == REASON_IDLE ||
+                     (drain->reason == REASON_PREEMPTED && facts->drain_left <= PREEMPTION_REACH));
+}
+
+static struct verdict verdict_of_drain(const struct drain *drain)
+{
+    static const char note[] = "went silent before the drain finished";
+    AUTO_FREE char *message = text_clean(or_empty(drain->message), LIMIT_MESSAGE - sizeof note - 1);
+    return decide(ROW_DRAIN, drain->reason, EVIDENCE_INFERRED, "%s%s%s", message,
+                  message[0] ? "; " : "", note);
+}
+
+static struct verdict verdict_of_account(const struct account *account, millis timeout)
+{
+    if (account->restarted)
+        return decide(ROW_RETURN, REASON_CRASHED, EVIDENCE_WITNESSED,
+                      "the agent ended without a goodbye; the machine stayed up");
+    if (account->paused >= timeout / 2)
+        return decide(ROW_RETURN, REASON_FROZEN, EVIDENCE_WITNESSED,
+                      "it was paused or suspended for %s", duration_round(account->paused).text);
+    /* A whole timeout has passed here, as when a hypervisor stops a guest along with its clocks. */
+    if (account->silent < timeout / 2)
+        return decide(ROW_RETURN, REASON_FROZEN, EVIDENCE_WITNESSED,
+                      "it was paused, and its clock with it");
+    return decide(ROW_RETURN, REASON_PARTITIONED, EVIDENCE_WITNESSED,
+                  "it kept running, but could not reach the head for %s",
+                  duration_round(account->silent).text);
+}
+
+struct verdict verdict_of(const struct facts *facts)
+{
+    const struct goodbye *goodbye = facts->goodbye;
+    if (goodbye && goodbye->chosen && goodbye->reason != REASON_NONE)
+        return decide(ROW_CHOSEN_GOODBYE, goodbye->reason, EVIDENCE_DECLARED, "%s",
+                      or_empty(goodbye->message));
+    if (facts->exit && facts->exit->out_of_memory)
+        return decide(ROW_OUT_OF_MEMORY, REASON_OUT_OF_MEMORY, EVIDENCE_WITNESSED, "%s",
+                      facts->exit->message);
+    if (goodbye)
+        return verdict_of_goodbye(facts);
+    if (drain_explains_silence(facts))
+        return verdict_of_drain(facts->drain);
+    if (facts->exit)
+        return decide(ROW_EXIT_REPORT, REASON_CRASHED, EVIDENCE_WITNESSED, "%s",
+                      facts->exit->message);
+    if (facts->rebooted)
+        return decide(ROW_RETURN, REASON_REBOOTED, EVIDENCE_WITNESSED,
+                      "it came back with a new boot id, and had said no goodbye");
+    if (facts->account)
+        return verdict_of_account(facts->account, facts->timeout);
+    if (facts->closed)
+        return decide(ROW_CLOSED, REASON_CRASHED, EVIDENCE_INFERRED,
+                      "its connection closed without a goodbye, and it did not return");
+    return decide(ROW_SILENCE, REASON_LOST, EVIDENCE_INFERRED, "nothing was heard for %s",
+                  duration_round(facts->silence).text);
+}
+
+void facts_add_account(struct facts *facts, const struct account *account, bool other_boot)
+{
+    /* A late goodbye is not why it died; how it stood then is, whatever the machine did later. */
+    if (account->goodbye && !account->restarted && account->silent <= facts->timeout)
+        facts->goodbye = account->goodbye;
+    facts->rebooted = other_boot && !account->goodbye;
+    facts->exit = account->exit;
+    facts->account = account;
+}

@@ -1,0 +1,40 @@
+/* The reason table: from what the head has, why a life ended. */
+#pragma once
+
+#include "common/wire/account.h"
+
+/* The first row that fits decides. The numbers are stored, so they never change. */
+enum row {
+    ROW_CHOSEN_GOODBYE = 10,
+    ROW_OUT_OF_MEMORY = 20,
+    ROW_DRAINED_GOODBYE = 30,
+    ROW_COMMAND_FAILED = 40,
+    ROW_GOODBYE = 50,
+    ROW_DRAIN = 60,
+    ROW_EXIT_REPORT = 70,
+    ROW_RETURN = 80,
+    ROW_CLOSED = 90,
+    ROW_SILENCE = 100,
+};
+
+struct facts {
+    millis timeout;
+    const struct goodbye *goodbye; /* one that counts */
+    const struct exit_report *exit;
+    const struct drain *drain;
+    millis drain_left;             /* from the start of the silence to the drain's deadline */
+    bool rebooted;                 /* it came back with another boot id */
+    const struct account *account; /* it came back, and said this */
+    bool closed;
+    millis silence;
+};
+
+struct verdict {
+    enum row row;
+    struct death *death; /* the caller's, with no time yet */
+};
+
+struct verdict verdict_of(const struct facts *facts);
+
+/* What a returning node's account adds to the facts of a life that has already been judged. */
+void facts_add_account(struct facts *facts, const struct account *account, bool other_boot);

@@ -1,0 +1,52 @@
+#include "head/endpoint.h"
+
+#include <unistd.h>
+
+#include "common/base/buf.h"
+#include "common/base/log.h"
+
+bool endpoint_resolve(struct endpoint *endpoint, const struct head_settings *settings,
+                      struct error *error)
+{
+    CLEANUP(address_list_clear) struct address_list found = {0};
+    if (!address_parse(settings->listen, DEFAULT_HEAD_PORT, true, &endpoint->given, error) ||
+        !address_resolve(&endpoint->given, &found, error))
+        return FAIL_AT(error, "--listen");
+    endpoint->address = found.items[0];
+    endpoint->tls = settings->tls == TLS_AUTO ? !address_is_loopback(&endpoint->address)
+                                              : settings->tls == TLS_ON;
+    return true;
+}
+
+void endpoint_bound(struct endpoint *endpoint, const struct head_settings *settings, uint16_t port)
+{
+    endpoint->given.port = endpoint->address.port = port;
+    CLEANUP(address_list_clear) struct address_list list = {0};
+    if (settings->advertise) {
+        address_list_parse(settings->advertise, port, &list, NULL);
+    } else {
+        struct address own = endpoint->given;
+        if (address_is_wildcard(&endpoint->address))
+            gethostname(own.host, sizeof own.host - 1);
+        address_list_add(&list, &own);
+    }
+
+    struct buf text = {0};
+    for (size_t i = 0; i < list.count; i++)
+        buf_printf(&text, "%s%s", i ? "," : "", address_format(&list.items[i]).text);
+    endpoint->advertised = buf_take(&text);
+}
+
+void endpoint_announce(const struct endpoint *endpoint, const struct head_settings *settings)
+{
+    if (!endpoint->tls && !address_is_loopback(&endpoint->address))
+        log_warning("TLS is off, so secrets cross the network in the clear");
+    log_info("join files for %s, %s TLS, are in %s", endpoint->advertised,
+             endpoint->tls ? "with" : "without", settings->state_dir);
+    log_info("listening on %s", address_format(&endpoint->address).text);
+}
+
+void endpoint_clear(struct endpoint *endpoint)
+{
+    free(endpoint->advertised);
+}

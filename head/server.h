@@ -1,0 +1,13 @@
+/* The I/O around the core: connections on the loop's thread, and the store on two others. */
+#pragma once
+
+#include "common/net/loop.h"
+#include "head/home.h"
+
+struct server;
+
+/* Listens, writes the join files and serves while the loop runs. Its arguments must outlive it. */
+struct server *server_start(struct loop *loop, const struct head_settings *settings,
+                            struct home *home, struct error *error);
+/* Closes every connection, and waits for the store. Accepts NULL. */
+void server_stop(struct server *server);

@@ -1,0 +1,102 @@
+#include "head/settings.h"
+
+#include "common/base/times.h"
+#include "common/config/join_file.h"
+#include "common/config/state_dir.h"
+#include "common/net/address.h"
+
+enum {
+    LEAST_BEATS = 5,
+    USUAL_BEATS = 10
+};
+
+const char *const store_names[] = {"sqlite", NULL};
+static const char *const tls_names[] = {"auto", "on", "off", NULL};
+
+static bool check_listen(const char *text, struct error *error)
+{
+    struct address address;
+    return address_parse(text, DEFAULT_HEAD_PORT, true, &address, error);
+}
+
+#define INTO(KIND, member) OPTION_INTO(KIND, struct head_settings, member)
+
+static const struct option_spec table[] = {
+    {"listen", INTO(TEXT, listen), .value = "HOST:PORT", .initial = "127.0.0.1:7461",
+     .check = check_listen,
+     .help = "where to listen; :PORT is every address, and port 0 picks a free one"},
+    {"advertise", INTO(COMMAS, advertise), .value = "HOST:PORT[,...]",
+     .check = join_file_check_head,
+     .help = "what the join files name; by default the listening address, or the host name for a "
+             "wildcard"},
+    {"reconnect-timeout", INTO(DURATION, timeout), .initial = "10s",
+     .help = "how long a node may be silent before it is dead"},
+    {"heartbeat", INTO(DURATION, heartbeat),
+     .help = "how often agents report; by default a tenth of the reconnect timeout, at most 1s"},
+    {"hold-limit", INTO(TIMEOUT, hold_limit), .initial = "5m",
+     .help = "how long inferred deaths may wait while most nodes are silent; 0 turns the hold off"},
+    {"tls", INTO(CHOICE, tls), .choices = tls_names, .initial = "auto",
+     .help = "auto is on unless listening on loopback"},
+    {"store", INTO(CHOICE, store), .choices = store_names, .initial = "sqlite",
+     .help = "where the state is kept"},
+    {"state-dir", INTO(PATH, state_dir), .value = "DIR",
+     .help = "for the store and the join files; by default /var/lib/muster/head for root, and "
+             "$XDG_STATE_HOME/muster/head for others"},
+    {"keep-events", INTO(COUNT, keep_events), .least = 1,
+     .help = "how many events the history holds; by default 1000000"},
+    {"keep-deaths", INTO(COUNT, keep_deaths), .least = 1,
+     .help = "how many dead lives it holds; by default 100000"},
+    {"restore", INTO(PATH, restore), .value = "FILE", .flag_only = true,
+     .help = "start from this backup; the state folder must have no store yet"},
+    {0},
+};
+
+static const struct usage usage = {
+    .name = "muster-head",
+    .summary =
+        "Keeps the roll of a Muster cluster: which nodes are alive, and why the others died.\n"
+        "It writes agent.join, viewer.join, user.join and admin.join into its state folder. To "
+        "add a machine, copy agent.join to /etc/muster there and start muster-agent.",
+    .example = "muster-head --listen :7461 --advertise head.example.com:7461",
+    .is_daemon = true,
+};
+
+static void fill_defaults(struct head_settings *settings)
+{
+    if (!options_given(&settings->options, "heartbeat"))
+        settings->heartbeat = millis_clamp(settings->timeout / USUAL_BEATS, 1, SECOND);
+    if (!settings->state_dir)
+        settings->state_dir = state_dir_of_head();
+    if (!settings->keep_events)
+        settings->keep_events = DEFAULT_KEEP_EVENTS;
+    if (!settings->keep_deaths)
+        settings->keep_deaths = DEFAULT_KEEP_DEATHS;
+}
+
+bool head_settings_parse(struct head_settings *settings, int argc, char *const argv[],
+                         struct error *error)
+{
+    options_init(&settings->options, &usage);
+    options_add(&settings->options, table, settings);
+    if (!options_parse(&settings->options, argc, argv, error))
+        return false;
+    if (settings->options.answer)
+        return true;
+
+    fill_defaults(settings);
+    if (settings->heartbeat == 0)
+        return FAIL(error, ERROR_INVALID, "--heartbeat must be more than 0");
+    if (settings->timeout < LEAST_BEATS * settings->heartbeat)
+        return FAIL(error, ERROR_INVALID,
+                    "--reconnect-timeout %s is under five heartbeats of %s: raise it to %s, or "
+                    "shorten --heartbeat",
+                    duration_format(settings->timeout).text,
+                    duration_format(settings->heartbeat).text,
+                    duration_format(LEAST_BEATS * settings->heartbeat).text);
+    return true;
+}
+
+void head_settings_clear(struct head_settings *settings)
+{
+    options_clear(&settings->options);
+}
