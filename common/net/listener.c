@@ -1,16 +1,20 @@
 #include "common/net/listener.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <netinet/in.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/net/conn_private.h"
 
 enum {
-    /* nng's backlog is fixed at 128, so a crowd has to be taken off it many at a time. */
+    /* Each takes one connection a turn off the backlog. */
     ACCEPTS_TCP = 32,
     ACCEPTS_LOCAL = 2,
     RETRY_MS = 50,
+    SEARCHED_DESCRIPTORS = 1024,
 };
 
 struct accept {
@@ -166,6 +170,27 @@ static struct listener *refuse(struct listener *listener, const char *place, int
     return NULL;
 }
 
+static bool listens_on(int fd, uint16_t port)
+{
+    int listening = 0;
+    struct sockaddr_in own = {0}; /* an IPv6 address has its port in the same place */
+    return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof(int)}) == 0 &&
+           listening && getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}) == 0 &&
+           (own.sin_family == AF_INET || own.sin_family == AF_INET6) && ntohs(own.sin_port) == port;
+}
+
+/*
+ * nng fixes the backlog at 128 and hides the descriptor. A returning fleet overflows that, and then
+ * waits out TCP's back-off. Listening again raises it to the system's net.core.somaxconn.
+ */
+static void deepen_backlog(uint16_t port)
+{
+    for (int fd = 0; fd < SEARCHED_DESCRIPTORS; fd++) {
+        if (listens_on(fd, port))
+            listen(fd, INT_MAX);
+    }
+}
+
 struct listener *listener_open(struct loop *loop, struct address *address,
                                listener_accepted *accepted, void *context, struct error *error)
 {
@@ -186,6 +211,7 @@ struct listener *listener_open(struct loop *loop, struct address *address,
     if (cause)
         return refuse(listener, address_format(address).text, cause, error);
     address->port = (uint16_t)port;
+    deepen_backlog(address->port);
     return listener;
 }
 

@@ -12,6 +12,7 @@
  */
 #include "head/door/door.h"
 
+#include <assert.h>
 #include <utlist.h>
 
 #include "common/net/filter.h"
@@ -91,10 +92,12 @@ static void count_time(struct guest *guest, millis now)
 
 static void leave_line(struct guest *guest)
 {
-    if (!guest->line)
+    struct line *line = guest->line;
+    if (!line)
         return;
-    DL_DELETE(guest->line->guests, guest);
-    guest->line->count--;
+    assert(guest != line->guests || guest->prev == guest || guest->next);
+    DL_DELETE(line->guests, guest);
+    line->count--;
     guest->line = NULL;
 }
 

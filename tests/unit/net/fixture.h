@@ -35,5 +35,10 @@ static inline void run_for(millis duration)
 }
 
 #define RUN_UNTIL(condition) \
-    for (millis give_up = clock_now() + MINUTE; !(condition); run_for(1)) \
-    ck_assert_msg(clock_now() < give_up, "never came true: %s", #condition)
+    do { \
+        millis give_up = clock_now() + MINUTE; \
+        while (!(condition)) { \
+            ck_assert_msg(clock_now() < give_up, "never came true: %s", #condition); \
+            run_for(1); \
+        } \
+    } while (0)

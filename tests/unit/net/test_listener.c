@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "common/base/files.h"
 #include "tests/unit/net/peers.h"
 
 static struct listener *listener;
@@ -103,6 +104,24 @@ START_TEST(closing_from_the_callback_drops_those_still_waiting)
         close(fds[i]);
     }
     ck_assert_uint_eq(served_count, 1);
+}
+END_TEST
+
+START_TEST(a_crowd_fits_in_the_backlog_while_the_loop_is_busy)
+{
+    int fds[400];
+    AUTO_BUF struct buf most = {0};
+    file_read("/proc/sys/net/core/somaxconn", KIB, &most, NULL);
+    if (strtoul(buf_text(&most), NULL, 10) < COUNT(fds)) {
+        fputs("the backlog is skipped: net.core.somaxconn is too low\n", stderr);
+        return;
+    }
+    listen_with(serve);
+    for (size_t i = 0; i < COUNT(fds); i++)
+        fds[i] = raw_dial();
+    await_served(COUNT(fds) - 1);
+    for (size_t i = 0; i < COUNT(fds); i++)
+        raw_reset(fds[i]);
 }
 END_TEST
 
@@ -241,6 +260,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_port_in_use_says_what_to_do_and_is_free_once_closed);
     tcase_add_test(tests, the_wildcard_takes_both_families);
     tcase_add_test(tests, closing_from_the_callback_drops_those_still_waiting);
+    tcase_add_test(tests, a_crowd_fits_in_the_backlog_while_the_loop_is_busy);
     tcase_add_test(tests, a_gate_holds_newcomers_back_and_may_itself_resume);
     tcase_add_test(tests, a_connection_can_be_refused_without_being_started);
     tcase_add_test(tests, a_shortage_of_descriptors_is_ridden_out);

@@ -149,14 +149,14 @@ static bool settled(SSL *ssl)
 START_TEST(only_modern_ciphers_are_spoken_and_no_session_is_kept)
 {
     static const struct {
-        int version;
         const char *ciphers;
+        int version;
         bool accepted;
     } cases[] = {
-        {TLS1_3_VERSION, "ALL", true},
-        {TLS1_2_VERSION, "ALL", true},
-        {TLS1_2_VERSION, "ECDHE-ECDSA-AES128-SHA256", false},
-        {TLS1_1_VERSION, "ALL", false},
+        {"ALL", TLS1_3_VERSION, true},
+        {"ALL", TLS1_2_VERSION, true},
+        {"ECDHE-ECDSA-AES128-SHA256", TLS1_2_VERSION, false},
+        {"ALL", TLS1_1_VERSION, false},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         int fd = raw_dial();
