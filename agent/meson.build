@@ -20,4 +20,4 @@ agent_sources = files(
 agent_lib = static_library('agent', agent_sources, dependencies: client)
 agent = declare_dependency(link_with: agent_lib, dependencies: client)
 
-executable('muster-agent', 'main.c', dependencies: agent, build_by_default: false)
+executable('muster-agent', 'main.c', dependencies: agent, install: true)

@@ -11,17 +11,6 @@
 #include "common/net/address.h"
 
 /* It ends up in other tools' inventories and host files, so it is a host and nothing more. */
-static bool check_address(const char *text, struct error *error)
-{
-    bool is_ipv6 = strchr(text, ':') != strrchr(text, ':');
-    if (strchr(text, '[') || (strchr(text, ':') && !is_ipv6))
-        return FAIL(error, ERROR_INVALID, "%s is not a host alone; leave out the port or brackets",
-                    text_quote(text).text);
-    AUTO_FREE char *host = is_ipv6 ? xasprintf("[%s]", text) : xstrdup(text);
-    struct address address;
-    return address_parse(host, DEFAULT_HEAD_PORT, false, &address, error);
-}
-
 /* Elsewhere 0 often means no limit. Here it would kill every hook. */
 static bool check_hook_timeout(const char *text, struct error *error)
 {
@@ -35,7 +24,7 @@ static bool check_hook_timeout(const char *text, struct error *error)
 static const struct option_spec table[] = {
     {"name", INTO(TEXT, name), .value = "NAME", .check = node_name_check,
      .help = "this node's name (default: the host name)"},
-    {"address", INTO(TEXT, address), .value = "HOST", .check = check_address,
+    {"address", INTO(TEXT, address), .value = "HOST", .check = host_check,
      .help = "where others reach this node (default: the local address of its connection to the "
              "head)"},
     {"labels", INTO(LABELS, labels),

@@ -1,6 +1,24 @@
 client_sources = files(
+  'api/backup.c',
+  'api/call.c',
+  'api/client.c',
+  'api/member.c',
+  'api/node.c',
+  'api/objects.c',
+  'api/options.c',
+  'api/profile.c',
+  'api/request.c',
+  'api/watch.c',
+  'driver/driver.c',
+  'driver/life_file.c',
+  'driver/router.c',
+  'session/calls.c',
+  'session/dials.c',
+  'session/link.c',
+  'session/member.c',
+  'session/saved_life.c',
+  'session/session.c',
   'local.c',
-  'muster.h',
 )
 
 client_lib = static_library('client', client_sources,
@@ -9,5 +27,21 @@ client_lib = static_library('client', client_sources,
   gnu_symbol_visibility: 'hidden',
 )
 client = declare_dependency(link_with: client_lib, dependencies: common)
+
+# It exports only what muster.h declares. Muster's own programs link the static one above.
+libmuster = shared_library('muster',
+  link_whole: client_lib,
+  dependencies: common,
+  version: meson.project_version(),
+  soversion: '0',
+  install: true,
+)
+install_headers('muster.h')
+import('pkgconfig').generate(
+  name: 'muster',
+  description: 'Client of Muster: which machines are alive, and why the others died',
+  libraries: ['-L${libdir}', '-lmuster'],
+  version: meson.project_version(),
+)
 
 subdir('cli')

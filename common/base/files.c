@@ -73,8 +73,7 @@ bool write_all(int fd, const void *data, size_t size)
     return true;
 }
 
-/* Makes the name of `path` durable, where its folder can be read and the file system can do it. */
-static bool sync_parent(const char *path)
+bool sync_parent(const char *path)
 {
     AUTO_FREE char *copy = xstrdup(path);
     CLEANUP(close_quietly) int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -13,5 +13,7 @@ bool file_replace(const char *path, const void *data, size_t size, mode_t mode,
                   struct error *error);
 /* Writes all of it, or fails with errno set. */
 bool write_all(int fd, const void *data, size_t size);
+/* Makes the name of `path` durable, where that can be done, or fails with errno set. */
+bool sync_parent(const char *path);
 /* Makes the folder, with `mode`, and its missing parents. */
 bool folder_make(const char *path, mode_t mode, struct error *error);

@@ -32,3 +32,8 @@ int text_find(const char *const words[], const char *word);
 const char *text_nearest(const char *const words[], const char *word);
 /* Whether both are NULL or both are the same text. */
 bool text_equal(const char *a, const char *b);
+
+static inline const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/text.h"
+
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_." DIGITS
 
@@ -162,4 +164,15 @@ bool address_is_wildcard(const struct address *address)
     struct in6_addr ip;
     return read_numeric(address->host, &ip) &&
            (IN6_IS_ADDR_V4MAPPED(&ip) ? ip.s6_addr32[3] == 0 : IN6_IS_ADDR_UNSPECIFIED(&ip));
+}
+
+bool host_check(const char *text, struct error *error)
+{
+    bool is_ipv6 = strchr(text, ':') != strrchr(text, ':');
+    if (strchr(text, '[') || (strchr(text, ':') && !is_ipv6))
+        return FAIL(error, ERROR_INVALID, "%s is not a host alone; leave out the port or brackets",
+                    text_quote(text).text);
+    AUTO_FREE char *host = is_ipv6 ? xasprintf("[%s]", text) : xstrdup(text);
+    struct address address;
+    return address_parse(host, DEFAULT_HEAD_PORT, false, &address, error);
 }

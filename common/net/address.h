@@ -31,6 +31,8 @@ struct address_text {
  */
 bool address_parse(const char *text, uint16_t default_port, bool listening, struct address *address,
                    struct error *error);
+/* A name or a numeric address, with no port or brackets. */
+bool host_check(const char *text, struct error *error);
 /* Appends addresses to dial, separated by commas. At least one must be there. */
 bool address_list_parse(const char *text, uint16_t default_port, struct address_list *list,
                         struct error *error);

@@ -2,12 +2,8 @@
 
 #include <math.h>
 
+#include "common/base/text.h"
 #include "common/base/times.h"
-
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
 
 json_t *json_of_labels(const struct labels *labels)
 {

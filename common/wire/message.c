@@ -222,3 +222,8 @@ bool operation_changes(enum operation op)
 {
     return op == OP_ROTATE;
 }
+
+bool operation_streams(enum operation op)
+{
+    return op == OP_EVENTS || op == OP_WATCH || op == OP_BACKUP;
+}

@@ -180,3 +180,5 @@ const struct shape *message_shape(enum message_type type);
 
 /* Whether the operation changes something, and so needs a key. */
 bool operation_changes(enum operation op);
+/* Whether its pages are used one by one, where others add up to one answer. */
+bool operation_streams(enum operation op);

@@ -23,11 +23,6 @@ static struct verdict PRINTF(4, 5)
     return (struct verdict){row, death};
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 static struct verdict verdict_of_goodbye(const struct facts *facts)
 {
     const struct goodbye *goodbye = facts->goodbye;

@@ -1,0 +1,292 @@
+/* A request's way from a caller's thread to the session, and its pages' way back. */
+#include "client/api/objects.h"
+
+#include <utlist.h>
+
+#include "common/base/text.h"
+
+static void drop_parcel(muster_call *call)
+{
+    struct parcel *parcel = call->parcels;
+    DL_DELETE(call->parcels, parcel);
+    shape_clear(&page_shape, &parcel->page);
+    free(parcel);
+}
+
+/* Needs the lock. True if that was the last reference, and so the call's on its client is to go. */
+static bool unref(muster_call *call)
+{
+    if (--call->references > 0)
+        return false;
+    while (call->parcels)
+        drop_parcel(call);
+    shape_clear(&request_shape, &call->request);
+    free(call->error.message);
+    free(call->cursor);
+    free(call);
+    return true;
+}
+
+static void mark_dirty(muster_call *call)
+{
+    muster_client *client = call->client;
+    if (!call->dirty && call->attached)
+        DL_APPEND2(client->dirty, call, dirty_prev, dirty_next);
+    call->dirty = call->attached;
+    client_post(client);
+}
+
+static void mark_clean(muster_call *call)
+{
+    if (call->dirty)
+        DL_DELETE2(call->client->dirty, call, dirty_prev, dirty_next);
+    call->dirty = false;
+}
+
+/* `error` is NULL for a good end. The first end counts. */
+static void end(muster_call *call, const struct error *error)
+{
+    if (call->over)
+        return;
+    call->over = true;
+    if (error)
+        call->error = (struct failure){.code = error->code, .message = xstrdup(error->message)};
+    client_announce(call->client);
+}
+
+/* The session has no more to do with it. The client's own reference is still held. */
+static void detach(muster_call *call)
+{
+    muster_client *client = call->client;
+    mark_clean(call);
+    DL_DELETE(client->calls, call);
+    call->attached = false;
+    call->call = NULL;
+    client->queued -= call->weight;
+    pthread_cond_broadcast(&client->news);
+    client->references -= unref(call);
+}
+
+void call_on_page(void *owner, struct page *page)
+{
+    muster_call *call = owner;
+    muster_client *client = call->client;
+    struct parcel *parcel = NEW(struct parcel);
+    parcel->page = *page;
+    *page = (struct page){0};
+    if (call->op == OP_NODES || call->op == OP_WAIT)
+        node_list_sort(&parcel->page.nodes);
+
+    pthread_mutex_lock(&client->lock);
+    DL_APPEND(call->parcels, parcel);
+    client_announce(client);
+    if (parcel->page.last) {
+        end(call, NULL);
+        detach(call);
+    }
+    pthread_mutex_unlock(&client->lock);
+}
+
+void call_on_failure(void *owner, const struct error *error)
+{
+    muster_call *call = owner;
+    muster_client *client = call->client;
+    pthread_mutex_lock(&client->lock);
+    end(call, error);
+    detach(call);
+    pthread_mutex_unlock(&client->lock);
+}
+
+/* None of these session functions has an effect that takes the lock. */
+static void obey(muster_call *call, struct session *session)
+{
+    struct error error;
+    if (call->over) {
+        if (call->call)
+            session_cancel(session, call->call, clock_now());
+        detach(call);
+    } else if (call->call) {
+        for (; call->consumed > 0; call->consumed--)
+            session_consumed(session, call->call, clock_now());
+    } else {
+        call->call =
+            session_call(session, &call->request, call->timeout, call, clock_now(), &error);
+        shape_clear(&request_shape, &call->request);
+        if (!call->call) {
+            end(call, &error);
+            detach(call);
+        }
+    }
+}
+
+void calls_obey(muster_client *client)
+{
+    pthread_mutex_lock(&client->lock);
+    while (client->dirty) {
+        muster_call *call = client->dirty;
+        mark_clean(call);
+        obey(call, client->driver.session);
+    }
+    pthread_mutex_unlock(&client->lock);
+}
+
+void calls_abandon(muster_client *client)
+{
+    static const struct error closed = {ERROR_CANCELLED, "the client was closed"};
+    pthread_mutex_lock(&client->lock);
+    while (client->calls) {
+        end(client->calls, &closed);
+        detach(client->calls);
+    }
+    pthread_mutex_unlock(&client->lock);
+}
+
+/* What it takes up while it waits. A watch waits for nothing, and is limited by number. */
+static size_t weigh(const struct request *request)
+{
+    AUTO_BUF struct buf bytes = {0};
+    shape_encode(&request_shape, request, &bytes);
+    return operation_streams(request->op) ? 0 : bytes.size + sizeof(muster_call) + sizeof *request;
+}
+
+static bool wait_for_room(muster_client *client, size_t weight, bool blocks, millis deadline,
+                          struct error *error)
+{
+    /* One request always fits, so that no limit is too small to get anything done. */
+    while (weight > 0 && client->queued > 0 && client->queued + weight > client->queue_limit) {
+        if (!blocks || !client_await(client, deadline))
+            return FAIL(error, blocks ? ERROR_TIMED_OUT : ERROR_QUEUE_FULL,
+                        "requests waiting for the head have filled the queue of %zu bytes",
+                        client->queue_limit);
+    }
+    return true;
+}
+
+muster_call *call_start(muster_client *client, const muster_request *request, bool blocks,
+                        struct error *error)
+{
+    if (!request_check(request, error))
+        return NULL;
+    size_t weight = weigh(&request->request);
+    millis deadline = after(clock_now(), request->timeout);
+
+    muster_call *call = NULL;
+    pthread_mutex_lock(&client->lock);
+    if (wait_for_room(client, weight, blocks, deadline, error)) {
+        call = NEW(muster_call);
+        *call =
+            (muster_call){client, request->request.op, weight, .references = 2, .attached = true};
+        shape_copy_into(&request_shape, &call->request, &request->request);
+        call->timeout = deadline == NEVER ? NEVER : millis_max(deadline - clock_now(), 0);
+        call->cursor = xstrdup(request->request.cursor);
+        client->references++;
+        client->queued += weight;
+        DL_APPEND(client->calls, call);
+        mark_dirty(call);
+    }
+    pthread_mutex_unlock(&client->lock);
+    return call;
+}
+
+struct parcel *call_next_parcel(muster_call *call, millis deadline, struct error *error)
+{
+    while (!call->parcels && !call->over) {
+        if (!client_await(call->client, deadline)) {
+            error_set(error, ERROR_TIMED_OUT, "nothing came in time");
+            return NULL;
+        }
+    }
+    if (call->parcels && call->error.code != ERROR_CANCELLED)
+        return call->parcels;
+    error_set(error, call->error.code, "%s", or_empty(call->error.message));
+    return NULL;
+}
+
+void call_finish_parcel(muster_call *call)
+{
+    drop_parcel(call);
+    call->consumed++;
+    mark_dirty(call);
+}
+
+static muster_call *start_single(muster_client *client, const muster_request *request, bool blocks,
+                                 muster_error **error)
+{
+    struct error why = {ERROR_INVALID, "events are read with muster_watch_open()"};
+    muster_call *call =
+        operation_streams(request->request.op) ? NULL : call_start(client, request, blocks, &why);
+    return call ? call : give_error(error, &why);
+}
+
+muster_call *muster_start(muster_client *client, const muster_request *request,
+                          muster_error **error)
+{
+    return start_single(client, request, false, error);
+}
+
+bool muster_call_wait(muster_call *call, int64_t timeout)
+{
+    millis deadline = after(clock_now(), duration_given(timeout));
+    pthread_mutex_lock(&call->client->lock);
+    while (!call->over && client_await(call->client, deadline))
+        continue;
+    bool over = call->over;
+    pthread_mutex_unlock(&call->client->lock);
+    return over;
+}
+
+muster_result *muster_call_result(muster_call *call, muster_error **error)
+{
+    struct error why;
+    muster_result *result = NULL;
+    pthread_mutex_lock(&call->client->lock);
+    const struct parcel *parcel = call_next_parcel(call, NEVER, &why);
+    if (parcel) {
+        result = NEW(muster_result);
+        *result = (muster_result){call->op, shape_copy(&page_shape, &parcel->page)};
+    }
+    pthread_mutex_unlock(&call->client->lock);
+    return result ? result : give_error(error, &why);
+}
+
+void muster_call_cancel(muster_call *call)
+{
+    static const struct error cancelled = {ERROR_CANCELLED, "the request was cancelled"};
+    pthread_mutex_lock(&call->client->lock);
+    if (!call->over) {
+        end(call, &cancelled);
+        mark_dirty(call);
+    }
+    pthread_mutex_unlock(&call->client->lock);
+}
+
+void muster_call_free(muster_call *call)
+{
+    if (!call)
+        return;
+    muster_client *client = call->client;
+    muster_call_cancel(call);
+    pthread_mutex_lock(&client->lock);
+    if (unref(call))
+        client_unlock_unref(client);
+    else
+        pthread_mutex_unlock(&client->lock);
+}
+
+muster_result *muster_run(muster_client *client, const muster_request *request,
+                          muster_error **error)
+{
+    muster_call *call = start_single(client, request, true, error);
+    muster_result *result = call ? muster_call_result(call, error) : NULL;
+    muster_call_free(call);
+    return result;
+}
+
+muster_result *muster_nodes(muster_client *client, const char *selector, muster_error **error)
+{
+    muster_request *request = muster_request_new(MUSTER_NODES);
+    muster_request_set_selector(request, selector);
+    muster_result *result = muster_run(client, request, error);
+    muster_request_free(request);
+    return result;
+}

@@ -1,0 +1,145 @@
+/* The things that never change: errors, results, events and nodes. */
+#include "client/api/objects.h"
+
+#include "common/base/text.h"
+#include "common/wire/json.h"
+
+_Static_assert((int)MUSTER_CANCELLED == (int)ERROR_CANCELLED, "the codes are the same numbers");
+_Static_assert((int)MUSTER_LOG_INFO == (int)LEVEL_INFO, "the levels are the same numbers");
+
+static const muster_node *node_at(const node_list *nodes, size_t index)
+{
+    return index < nodes->count ? (const muster_node *)nodes->items[index] : NULL;
+}
+
+millis duration_given(int64_t duration)
+{
+    return duration < 0 ? NEVER : duration;
+}
+
+const char *muster_version(void)
+{
+    return MUSTER_VERSION;
+}
+
+void muster_free(char *text)
+{
+    free(text);
+}
+
+void *give_error(muster_error **place, const struct error *error)
+{
+    if (place) {
+        *place = NEW(muster_error);
+        (*place)->error = *error;
+    }
+    return NULL;
+}
+
+bool error_take(muster_error *from, struct error *error)
+{
+    if (error)
+        *error = from->error;
+    muster_error_free(from);
+    return false;
+}
+
+muster_code muster_error_code(const muster_error *error)
+{
+    return error ? (muster_code)error->error.code : MUSTER_OK;
+}
+
+const char *muster_error_name(const muster_error *error)
+{
+    return error_names[muster_error_code(error)];
+}
+
+const char *muster_error_message(const muster_error *error)
+{
+    return error ? error->error.message : "";
+}
+
+void muster_error_free(muster_error *error)
+{
+    free(error);
+}
+
+size_t muster_result_count(const muster_result *result)
+{
+    return result->page->nodes.count;
+}
+
+const muster_node *muster_result_node(const muster_result *result, size_t index)
+{
+    return node_at(&result->page->nodes, index);
+}
+
+const char *muster_result_text(const muster_result *result)
+{
+    return buf_text(&result->page->data);
+}
+
+char *muster_result_json(const muster_result *result)
+{
+    const node_list *nodes = &result->page->nodes;
+    if (result->page->json)
+        return xstrdup(result->page->json);
+    if (result->op != OP_NODE || nodes->count == 0)
+        return json_into_text(json_of_nodes(nodes));
+    json_t *node = json_of_node(nodes->items[0]);
+    json_object_set_new(node, "lives",
+                        json_of_nodes(&(node_list){nodes->items + 1, nodes->count - 1}));
+    return json_into_text(node);
+}
+
+void muster_result_free(muster_result *result)
+{
+    if (result)
+        shape_free(&page_shape, result->page);
+    free(result);
+}
+
+const char *muster_event_type(const muster_event *event)
+{
+    return name_of(event_names, event_of(event)->type);
+}
+
+int64_t muster_event_seq(const muster_event *event)
+{
+    return event_of(event)->seq;
+}
+
+int64_t muster_event_time(const muster_event *event)
+{
+    return event_of(event)->time;
+}
+
+const char *muster_event_cursor(const muster_event *event)
+{
+    return event_of(event)->cursor;
+}
+
+const char *muster_event_message(const muster_event *event)
+{
+    return or_empty(event_of(event)->message);
+}
+
+const muster_node *muster_event_node(const muster_event *event)
+{
+    return (const muster_node *)event_of(event)->node;
+}
+
+const muster_node *muster_event_snapshot(const muster_event *event, size_t index)
+{
+    return node_at(&event_of(event)->nodes, index);
+}
+
+char *muster_event_json(const muster_event *event)
+{
+    return json_into_text(json_of_event(event_of(event)));
+}
+
+void muster_event_free(muster_event *event)
+{
+    event_unref((struct event *)event);
+}

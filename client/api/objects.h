@@ -1,0 +1,117 @@
+/* What stands behind muster.h's opaque types. */
+#pragma once
+
+#include <pthread.h>
+
+#include "client/driver/driver.h"
+#include "client/inside.h"
+
+struct muster_error {
+    struct error error;
+};
+
+struct muster_options {
+    struct router_settings route;
+    millis reconnect_timeout;
+    size_t queue_limit;
+    muster_log_hook *log;
+    void *log_context;
+    struct error error; /* from a setter */
+};
+
+struct muster_request {
+    struct request request;
+    millis timeout;
+    struct error error; /* from a setter */
+};
+
+struct muster_result {
+    enum operation op;
+    struct page *page;
+};
+
+/* A page of a stream, and how much of it has been read. */
+struct parcel {
+    struct page page;
+    size_t taken;
+    struct parcel *prev, *next;
+};
+
+/* A watch is a call too. All but the first three members are under the client's lock. */
+struct muster_call {
+    muster_client *client;
+    enum operation op;
+    size_t weight; /* its share of the queue */
+
+    struct request request; /* until the session has it */
+    millis timeout;
+    int references; /* the caller's, and the client's while it is attached */
+    bool attached;  /* it is among the client's calls */
+    bool over;
+    struct failure error;
+    struct parcel *parcels;
+    char *cursor;
+    size_t consumed; /* pages of which the session has yet to hear */
+    bool dirty;      /* the loop has something to do for it */
+    struct call *call;
+    muster_call *prev, *next;
+    muster_call *dirty_prev, *dirty_next;
+};
+
+/*
+ * Callers' threads change what is under the lock and post `orders`; only the loop's thread touches
+ * the session. A member is a client too.
+ */
+struct muster_client {
+    struct driver driver;
+    struct task orders;
+    pthread_t thread;
+    size_t queue_limit;
+    muster_log_hook *log;
+    void *log_context;
+    int fd;
+
+    pthread_mutex_t lock;
+    pthread_cond_t news;
+    int references; /* the caller's, and each call's */
+    bool closed;
+    bool signalled; /* `fd` is readable */
+    size_t queued;  /* bytes */
+    muster_call *calls, *dirty;
+    struct link_status link;
+    struct member_status member;
+    struct profile *new_profile;
+    struct goodbye *goodbye;
+};
+
+/* objects.c. Stores a copy where the caller asked for it, and returns NULL. */
+void *give_error(muster_error **place, const struct error *error);
+/* A public duration as ours. */
+millis duration_given(int64_t duration);
+
+/* client.c. With a `membership`, `state_file` may be given. */
+muster_client *client_open(const muster_options *options, const struct membership *membership,
+                           const char *state_file, struct error *error);
+/* These three need the lock. */
+void client_post(muster_client *client);
+void client_announce(muster_client *client);
+/* False once the clock_now() `deadline` has passed. */
+bool client_await(muster_client *client, millis deadline);
+/* Drops a reference, and the lock. */
+void client_unlock_unref(muster_client *client);
+
+/* request.c */
+bool request_check(const muster_request *request, struct error *error);
+
+/* call.c */
+muster_call *call_start(muster_client *client, const muster_request *request, bool blocks,
+                        struct error *error);
+/* Waits for a stream's next page. NULL with ERROR_NONE is its end. These two need the lock. */
+struct parcel *call_next_parcel(muster_call *call, millis deadline, struct error *error);
+void call_finish_parcel(muster_call *call);
+/* For the loop's thread, without the lock. */
+void calls_obey(muster_client *client);
+void call_on_page(void *owner, struct page *page);
+void call_on_failure(void *owner, const struct error *error);
+/* Once the session is gone. */
+void calls_abandon(muster_client *client);

@@ -1,0 +1,79 @@
+#include "client/api/profile.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+
+struct muster_profile {
+    struct profile profile;
+    struct error error; /* from a setter */
+};
+
+muster_profile *muster_profile_new(const char *name)
+{
+    char host[LIMIT_ADDRESS + 1] = "";
+    if (!name)
+        gethostname(host, sizeof host - 1);
+    muster_profile *profile = NEW(muster_profile);
+    profile->profile.name = xstrdup(name ? name : host);
+    node_name_check(profile->profile.name, &profile->error);
+    return profile;
+}
+
+void muster_profile_free(muster_profile *profile)
+{
+    if (profile)
+        shape_clear(&profile_shape, &profile->profile);
+    free(profile);
+}
+
+void muster_profile_set_address(muster_profile *profile, const char *host)
+{
+    if (!host || host_check(host, &profile->error))
+        replace_text(&profile->profile.address, host);
+}
+
+void muster_profile_set_label(muster_profile *profile, const char *key, const char *value)
+{
+    struct label label = {or_empty(key), or_empty(value)};
+    struct labels *added =
+        label_given_check(label, &profile->error) ? labels_new(&label, 1, &profile->error) : NULL;
+    struct labels *merged =
+        added ? labels_merge(profile->profile.labels, added, &profile->error) : NULL;
+    if (merged) {
+        labels_unref(profile->profile.labels);
+        profile->profile.labels = merged;
+    }
+    labels_unref(added);
+}
+
+void muster_profile_set_resource(muster_profile *profile, const char *name, double amount)
+{
+    if (!(amount >= 0 && amount * RESOURCE_UNIT <= (double)RESOURCE_MAX)) {
+        error_set(&profile->error, ERROR_INVALID, "resource %s: %g is not an amount",
+                  text_quote(or_empty(name)).text, amount);
+        return;
+    }
+    struct resource resource = {or_empty(name), llround(amount * RESOURCE_UNIT)};
+    struct resources *added = resources_new(&resource, 1, &profile->error);
+    struct resources *merged =
+        added ? resources_merge(profile->profile.resources, added, &profile->error) : NULL;
+    if (merged) {
+        resources_unref(profile->profile.resources);
+        profile->profile.resources = merged;
+    }
+    resources_unref(added);
+}
+
+struct profile *profile_finish(const muster_profile *profile, struct error *error)
+{
+    if (profile->error.code != ERROR_NONE) {
+        *error = profile->error;
+        return NULL;
+    }
+    struct profile *copy = shape_copy(&profile_shape, &profile->profile);
+    copy->version = xstrdup(MUSTER_VERSION);
+    return copy;
+}

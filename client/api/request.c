@@ -1,0 +1,157 @@
+/* What a caller asks of the head, checked before it is sent. */
+#include "client/api/objects.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+
+_Static_assert((int)MUSTER_ROTATE == (int)OP_ROTATE, "the operations are the same numbers");
+
+muster_request *muster_request_new(muster_operation operation)
+{
+    muster_request *request = NEW(muster_request);
+    request->timeout = NEVER;
+    if (operation < MUSTER_STATUS || operation > MUSTER_ROTATE)
+        error_set(&request->error, ERROR_INVALID, "this libmuster, %s, has no operation %d",
+                  MUSTER_VERSION, (int)operation);
+    else
+        request->request.op = (enum operation)operation;
+    request->request.count = operation == MUSTER_WAIT;
+    return request;
+}
+
+void muster_request_free(muster_request *request)
+{
+    if (request)
+        shape_clear(&request_shape, &request->request);
+    free(request);
+}
+
+struct request *request_of(muster_request *request)
+{
+    return &request->request;
+}
+
+bool request_check(const muster_request *request, struct error *error)
+{
+    const struct request *fields = &request->request;
+    if (request->error.code != ERROR_NONE) {
+        *error = request->error;
+        return false;
+    }
+    if (fields->op == OP_NODE && !(fields->node && fields->node[0]))
+        return FAIL(error, ERROR_INVALID, "give a node's name or id");
+    if (fields->op == OP_ROTATE && !fields->role)
+        return FAIL(error, ERROR_INVALID, "give the role whose secret is to be rotated");
+    return true;
+}
+
+/* The head closes a connection that sends anything but UTF-8. */
+static void set_text(muster_request *request, char **field, const char *what, const char *text)
+{
+    if (text && !text_valid(text, strlen(text)))
+        error_set(&request->error, ERROR_INVALID, "the %s %s is not UTF-8", what,
+                  text_quote(text).text);
+    else
+        replace_text(field, text);
+}
+
+static int parse_name(muster_request *request, const char *const names[], const char *what,
+                      const char *word)
+{
+    int value = 0;
+    return word && name_parse(names, what, word, &value, &request->error) ? value : 0;
+}
+
+void muster_request_set_selector(muster_request *request, const char *selector)
+{
+    struct selector *parsed = selector ? selector_parse(selector, &request->error) : NULL;
+    if (parsed || !selector)
+        set_text(request, &request->request.selector, "selector", selector);
+    selector_free(parsed);
+}
+
+void muster_request_set_node(muster_request *request, const char *name_or_id)
+{
+    if (name_or_id && strlen(name_or_id) > LIMIT_ADDRESS)
+        error_set(&request->error, ERROR_INVALID, "%s is too long for a name or an id",
+                  text_quote(name_or_id).text);
+    else
+        set_text(request, &request->request.node, "name", name_or_id);
+}
+
+void muster_request_set_state(muster_request *request, const char *state)
+{
+    request->request.state = parse_name(request, state_names, "state", state);
+}
+
+void muster_request_set_reason(muster_request *request, const char *reason)
+{
+    request->request.reason = parse_name(request, reason_names, "reason", reason);
+}
+
+void muster_request_set_all(muster_request *request, bool all)
+{
+    request->request.all = all;
+}
+
+void muster_request_set_missing(muster_request *request, bool missing)
+{
+    request->request.missing = missing;
+}
+
+void muster_request_set_unexpected(muster_request *request, bool unexpected)
+{
+    request->request.unexpected = unexpected;
+}
+
+void muster_request_set_since(muster_request *request, int64_t time)
+{
+    request->request.since = time;
+}
+
+void muster_request_set_until(muster_request *request, int64_t time)
+{
+    request->request.until = millis_max(time, 1); /* 0 would mean no bound */
+}
+
+void muster_request_set_count(muster_request *request, int64_t count)
+{
+    if (count < 0)
+        error_set(&request->error, ERROR_INVALID, "a count must not be negative");
+    request->request.count = count;
+}
+
+void muster_request_set_cursor(muster_request *request, const char *cursor)
+{
+    struct cursor parsed;
+    if (!cursor || cursor_parse(cursor, &parsed, &request->error))
+        replace_text(&request->request.cursor, cursor);
+}
+
+void muster_request_set_snapshot(muster_request *request, bool snapshot)
+{
+    request->request.snapshot = snapshot;
+}
+
+void muster_request_set_deaths_only(muster_request *request, bool deaths_only)
+{
+    request->request.deaths_only = deaths_only;
+}
+
+void muster_request_set_role(muster_request *request, const char *role)
+{
+    int index;
+    if (!role || name_parse(role_names, "role", role, &index, &request->error))
+        replace_text(&request->request.role, role);
+}
+
+void muster_request_set_grace(muster_request *request, int64_t duration)
+{
+    request->request.grace = duration_given(duration);
+}
+
+void muster_request_set_timeout(muster_request *request, int64_t duration)
+{
+    request->timeout = duration_given(duration);
+}

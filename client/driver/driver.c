@@ -1,0 +1,199 @@
+#include "client/driver/driver.h"
+
+#include "client/driver/life_file.h"
+#include "common/net/conn.h"
+
+struct wire {
+    struct driver *driver;
+    struct dial *dial;
+    struct conn *conn;
+};
+
+struct save_job {
+    struct job job;
+    struct driver *driver;
+    struct saved_life *life;
+    struct error error;
+};
+
+void driver_schedule(struct driver *driver)
+{
+    loop_set_timer(driver->loop, &driver->timer, session_deadline(driver->session));
+}
+
+static void tick(struct timer *timer)
+{
+    struct driver *driver = CONTAINER_OF(timer, struct driver, timer);
+    millis now = driver->last_turn = clock_now();
+    session_tick(driver->session, now);
+    driver_schedule(driver);
+}
+
+static void on_route(void *context, const struct route *route, const struct error *error)
+{
+    struct driver *driver = context;
+    if (route)
+        session_route(driver->session, route, clock_now());
+    else
+        session_no_route(driver->session, error, clock_now());
+    driver_schedule(driver);
+}
+
+static void on_opened(void *context)
+{
+    struct wire *wire = context;
+    session_opened(wire->driver->session, wire->dial, clock_now());
+    driver_schedule(wire->driver);
+}
+
+static void on_frame(void *context, const void *data, size_t size)
+{
+    struct wire *wire = context;
+    struct driver *driver = wire->driver; /* the session may close the wire */
+    session_receive(driver->session, wire->dial, data, size, clock_now());
+    driver_schedule(driver);
+}
+
+static void on_closed(void *context, const struct error *why)
+{
+    struct wire *wire = context;
+    session_closed(wire->driver->session, wire->dial, why, clock_now());
+    driver_schedule(wire->driver);
+    free(wire);
+}
+
+static void refresh(void *context)
+{
+    router_refresh(((struct driver *)context)->router);
+}
+
+static void *dial_head(void *context, struct dial *dial, const struct address *address)
+{
+    static const struct conn_handler handler = {
+        .opened = on_opened, .frame = on_frame, .closed = on_closed};
+    struct driver *driver = context;
+    struct wire *wire = NEW(struct wire);
+    wire->driver = driver;
+    wire->dial = dial;
+    wire->conn =
+        conn_dial(driver->loop, address, router_certificate(driver->router), &handler, wire);
+    return wire;
+}
+
+static void send_message(void *context, const struct message *message)
+{
+    struct wire *wire = context;
+    /* Beats behind a backlog say nothing new, and would pile up for as long as the head is stuck.
+     */
+    if (message->type == MESSAGE_BEAT && conn_backlog(wire->conn) > PAGE_BYTES)
+        return;
+    AUTO_BUF struct buf frame = {0};
+    message_encode(message, &frame);
+    conn_send(wire->conn, frame.data, frame.size);
+}
+
+static void close_wire(void *context)
+{
+    struct wire *wire = context;
+    conn_close(wire->conn);
+    free(wire);
+}
+
+static bool own_address(void *context, struct address *address)
+{
+    return conn_own_address(((struct wire *)context)->conn, address);
+}
+
+static void write_life(struct job *job)
+{
+    struct save_job *save = CONTAINER_OF(job, struct save_job, job);
+    if (save->driver->state_file)
+        life_file_store(save->driver->state_file, save->life, &save->error);
+}
+
+static void life_written(struct job *job)
+{
+    struct save_job *save = CONTAINER_OF(job, struct save_job, job);
+    struct driver *driver = save->driver;
+    if (save->error.code != ERROR_NONE) {
+        AUTO_FREE char *line = xasprintf(
+            "%s; going on, but the next agent will not know of this life", save->error.message);
+        driver->log(driver, LEVEL_WARNING, line);
+    }
+    if (driver->session) {
+        session_saved(driver->session, clock_now());
+        driver_schedule(driver);
+    }
+    shape_free(&saved_life_shape, save->life);
+    free(save);
+}
+
+static void save_life(void *context, const struct saved_life *life)
+{
+    struct save_job *save = NEW(struct save_job);
+    save->job = (struct job){write_life, life_written};
+    save->driver = context;
+    save->life = shape_copy(&saved_life_shape, life);
+    worker_submit(save->driver->worker, &save->job);
+}
+
+static void changed(void *context)
+{
+    struct driver *driver = context;
+    driver->changed(driver);
+}
+
+static void write_log(void *context, enum log_level level, const char *line)
+{
+    struct driver *driver = context;
+    driver->log(driver, level, line);
+}
+
+static void make_token(void *context, char token[TOKEN_SIZE])
+{
+    (void)context;
+    token_new(token);
+}
+
+bool driver_open(struct driver *driver, const struct router_settings *route,
+                 millis reconnect_timeout, const char *state_file, struct error *error)
+{
+    driver->loop = loop_new(error);
+    driver->worker = driver->loop ? worker_new(driver->loop, error) : NULL;
+    driver->router = driver->worker
+                         ? router_new(driver->loop, driver->worker, route, on_route, driver, error)
+                         : NULL;
+    if (!driver->router)
+        return false;
+
+    driver->state_file = xstrdup(state_file);
+    driver->timer.fire = tick;
+    driver->last_turn = clock_now();
+    driver->effects = (struct session_effects){
+        refresh,      dial_head, send_message, close_wire, own_address, driver->page,
+        driver->fail, save_life, changed,      write_log,  make_token,
+    };
+    driver->session =
+        session_new(&driver->effects, driver, reconnect_timeout, random_seed(), clock_now());
+    driver_schedule(driver);
+    return true;
+}
+
+void driver_stop(struct driver *driver)
+{
+    if (!driver->session)
+        return;
+    router_stop(driver->router);
+    loop_set_timer(driver->loop, &driver->timer, NEVER);
+    session_free(driver->session);
+    driver->session = NULL;
+}
+
+void driver_close(struct driver *driver)
+{
+    driver_stop(driver);
+    worker_free(driver->worker);
+    router_free(driver->router);
+    loop_free(driver->loop);
+    free(driver->state_file);
+}

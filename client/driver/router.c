@@ -1,0 +1,206 @@
+#include "client/driver/router.h"
+
+#include <string.h>
+#include <utlist.h>
+
+/* One of the join file's addresses, and what it last stood for. */
+struct host {
+    struct router *router;
+    struct address address;
+    struct address_list found;
+    struct lookup *lookup;
+    struct host *prev, *next;
+};
+
+struct router {
+    struct loop *loop;
+    struct worker *worker;
+    struct router_settings settings;
+    router_listener *listener; /* NULL once stopped */
+    void *context;
+    struct join_file join;
+    struct host *hosts;
+    char *certificate;
+
+    /* These are the worker's while `reading`. */
+    bool reading;
+    struct job job;
+    struct join_file fresh;
+    struct error error;
+};
+
+static char *find_join_file(int role, struct error *error)
+{
+    if (role >= 0)
+        return join_file_find(role, error);
+    /* An admin's file also serves for a viewer, so the last error names every place and role. */
+    char *path = join_file_find(ROLE_ADMIN, NULL);
+    path = path ? path : join_file_find(ROLE_USER, NULL);
+    path = path ? path : join_file_find(ROLE_VIEWER, error);
+    return path ? path : join_file_find(ROLE_AGENT, NULL);
+}
+
+static void read_join_file(struct job *job)
+{
+    struct router *router = CONTAINER_OF(job, struct router, job);
+    AUTO_FREE char *path = router->settings.join
+                               ? xstrdup(router->settings.join)
+                               : find_join_file(router->settings.role, &router->error);
+    if (path && join_file_read(path, &router->fresh, &router->error))
+        router->error.code = ERROR_NONE;
+}
+
+/* False if there is no address yet. */
+static bool publish(struct router *router)
+{
+    struct route route = {0};
+    memcpy(route.cluster, router->join.cluster, TOKEN_SIZE);
+    memcpy(route.secret, router->join.secret, TOKEN_SIZE);
+    for (const struct host *host = router->hosts; host; host = host->next) {
+        for (size_t i = 0; i < host->found.count; i++)
+            address_list_add(&route.addresses, &host->found.items[i]);
+    }
+    bool any = route.addresses.count > 0;
+    if (any) {
+        replace_text(&router->certificate, router->join.certificate);
+        router->listener(router->context, &route, NULL);
+    }
+    address_list_clear(&route.addresses);
+    return any;
+}
+
+static void resolved(void *context, const struct address_list *found, const struct error *error)
+{
+    struct host *host = context;
+    struct router *router = host->router;
+    host->lookup = NULL;
+    /* A name server that fails does not take away an address that it gave before. */
+    if (!error) {
+        address_list_clear(&host->found);
+        for (size_t i = 0; i < found->count; i++)
+            address_list_add(&host->found, &found->items[i]);
+    }
+    if (!publish(router) && error) {
+        struct error problem = *error;
+        problem.code = ERROR_UNREACHABLE;
+        router->listener(router->context, NULL, &problem);
+    }
+}
+
+static void drop_hosts(struct host *hosts)
+{
+    struct host *host, *next;
+    DL_FOREACH_SAFE (hosts, host, next) {
+        if (host->lookup)
+            lookup_cancel(host->lookup);
+        address_list_clear(&host->found);
+        free(host);
+    }
+}
+
+/* Takes it from `old` if it is there. */
+static struct host *host_for(struct router *router, struct host **old,
+                             const struct address *address)
+{
+    struct host *host;
+    DL_FOREACH (*old, host) {
+        if (address_equal(&host->address, address)) {
+            DL_DELETE(*old, host);
+            return host;
+        }
+    }
+    host = NEW(struct host);
+    host->router = router;
+    host->address = *address;
+    if (address_is_numeric(address))
+        address_list_add(&host->found, address);
+    return host;
+}
+
+static void update_hosts(struct router *router)
+{
+    CLEANUP(address_list_clear) struct address_list given = {0};
+    address_list_parse(router->settings.head ? router->settings.head : router->join.head,
+                       DEFAULT_HEAD_PORT, &given, NULL);
+    struct host *old = router->hosts;
+    router->hosts = NULL;
+    for (size_t i = 0; i < given.count; i++) {
+        struct host *host = host_for(router, &old, &given.items[i]);
+        DL_APPEND(router->hosts, host);
+        if (!host->lookup && !address_is_numeric(&host->address))
+            host->lookup = lookup_start(router->loop, &host->address, resolved, host);
+    }
+    drop_hosts(old);
+}
+
+static void take_join_file(struct router *router)
+{
+    join_file_clear(&router->join);
+    router->join = router->fresh;
+    router->fresh = (struct join_file){0};
+}
+
+static void use_join_file(struct job *job)
+{
+    struct router *router = CONTAINER_OF(job, struct router, job);
+    router->reading = false;
+    if (!router->listener)
+        return;
+    /* A file that has gone, or is half copied, does not take away the one that was read before. */
+    if (router->error.code == ERROR_NONE)
+        take_join_file(router);
+    else
+        router->listener(router->context, NULL, &router->error);
+    if (router->join.head) {
+        update_hosts(router);
+        publish(router);
+    }
+}
+
+struct router *router_new(struct loop *loop, struct worker *worker,
+                          const struct router_settings *settings, router_listener *listener,
+                          void *context, struct error *error)
+{
+    struct router *router = NEW(struct router);
+    *router = (struct router){
+        loop,     worker,  {xstrdup(settings->join), settings->role, xstrdup(settings->head)},
+        listener, context, .job = {read_join_file, use_join_file}};
+    if (settings->join && !join_file_read(settings->join, &router->join, error)) {
+        error->code = ERROR_INVALID;
+        router_free(router);
+        return NULL;
+    }
+    return router;
+}
+
+void router_refresh(struct router *router)
+{
+    if (!router->reading) {
+        router->reading = true;
+        worker_submit(router->worker, &router->job);
+    }
+}
+
+const char *router_certificate(const struct router *router)
+{
+    return router->certificate;
+}
+
+void router_stop(struct router *router)
+{
+    router->listener = NULL;
+    drop_hosts(router->hosts);
+    router->hosts = NULL;
+}
+
+void router_free(struct router *router)
+{
+    if (!router)
+        return;
+    join_file_clear(&router->join);
+    join_file_clear(&router->fresh);
+    free(router->settings.join);
+    free(router->settings.head);
+    free(router->certificate);
+    free(router);
+}

@@ -1,0 +1,27 @@
+/* Finds the head: reads the join file and resolves its names, both off the loop's thread. */
+#pragma once
+
+#include "client/session/session.h"
+#include "common/net/worker.h"
+
+struct router;
+
+struct router_settings {
+    char *join; /* NULL to look for one */
+    int role;   /* what to look for; -1 for the highest there is */
+    char *head; /* in place of the join file's addresses, or NULL */
+};
+
+/* Gets a route or an error, on the loop, once or more for each refresh. */
+typedef void router_listener(void *context, const struct route *route, const struct error *error);
+
+/* Fails if a named join file cannot be used. */
+struct router *router_new(struct loop *loop, struct worker *worker,
+                          const struct router_settings *settings, router_listener *listener,
+                          void *context, struct error *error);
+void router_refresh(struct router *router);
+/* For the last route given; NULL for no TLS. */
+const char *router_certificate(const struct router *router);
+/* The listener hears nothing more. Free it once the worker is gone. */
+void router_stop(struct router *router);
+void router_free(struct router *router);

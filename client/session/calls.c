@@ -1,0 +1,298 @@
+/* Requests: sent in order, sent again after a reconnect, and given up on by time alone. */
+#include "client/session/state.h"
+
+#include "common/base/times.h"
+
+/* Watches and waits may last for ever, so they must leave room for other requests. */
+enum {
+    MOST_STANDING = LIMIT_FEEDS * 3 / 4
+};
+/* Looking for calls that have run out means looking at them all. */
+#define CHECK_INTERVAL 10
+
+struct call {
+    struct request request; /* a watch's cursor moves with what it has been given */
+    void *owner;
+    millis started, deadline;
+    bool sent;
+    bool begun;      /* a page has come since it was last sent */
+    node_list nodes; /* of an answer or a snapshot that is not yet whole */
+    int64_t unread;  /* pages that the owner holds */
+    int64_t owed;    /* pages done with, for which the head has no new credit yet */
+    struct call *prev, *next;
+};
+
+static bool is_standing(const struct request *request)
+{
+    return request->op == OP_WAIT || operation_streams(request->op);
+}
+
+static void discard(struct session *session, struct call *call)
+{
+    struct calls *calls = &session->calls;
+    struct call **list = call->sent ? &calls->sent : &calls->unsent;
+    DL_DELETE(*list, call);
+    calls->sent_count -= call->sent;
+    calls->standing_count -= is_standing(&call->request);
+    shape_clear(&request_shape, &call->request);
+    node_list_clear(&call->nodes);
+    free(call);
+}
+
+static void send_queued(struct session *session)
+{
+    struct calls *calls = &session->calls;
+    struct call *call, *next;
+    DL_FOREACH_SAFE (calls->unsent, call, next) {
+        if (!session->link.status.connected || calls->sent_count >= LIMIT_FEEDS)
+            return;
+        /* A new connection brings a new window, which one that is not being read must not fill. */
+        if (call->unread >= PAGE_WINDOW)
+            continue;
+        DL_DELETE(calls->unsent, call);
+        DL_APPEND(calls->sent, call);
+        calls->sent_count++;
+        call->sent = true;
+        link_send(session, &(struct message){MESSAGE_REQUEST, .request = call->request});
+    }
+}
+
+static millis runs_out_at(const struct session *session, const struct call *call)
+{
+    return millis_min(call->deadline, link_patience(session, call->started));
+}
+
+struct call *session_call(struct session *session, const struct request *request, millis timeout,
+                          void *owner, millis now, struct error *error)
+{
+    struct calls *calls = &session->calls;
+    if (is_standing(request) && calls->standing_count >= MOST_STANDING) {
+        error_set(error, ERROR_REFUSED, "a client may have at most %d watches and waits open",
+                  MOST_STANDING);
+        return NULL;
+    }
+
+    session_enter(session, now);
+    struct call *call = NEW(struct call);
+    shape_copy_into(&request_shape, &call->request, request);
+    call->request.id = ++calls->last_id;
+    if (operation_changes(request->op))
+        session->effects->make_token(session->context, call->request.key);
+    call->owner = owner;
+    call->started = now;
+    call->deadline = after(now, timeout);
+    DL_APPEND(calls->unsent, call);
+    calls->standing_count += is_standing(request);
+    calls->next_check = millis_min(calls->next_check, runs_out_at(session, call));
+    send_queued(session);
+    session_exit(session);
+    return call;
+}
+
+static void withdraw(struct session *session, struct call *call)
+{
+    if (call->sent)
+        link_send(session, &(struct message){MESSAGE_CANCEL, .credit = {call->request.id}});
+    discard(session, call);
+}
+
+void session_cancel(struct session *session, struct call *call, millis now)
+{
+    session_enter(session, now);
+    withdraw(session, call);
+    send_queued(session);
+    session_exit(session);
+}
+
+static void give_credit(struct session *session, struct call *call)
+{
+    if (++call->owed < PAGE_WINDOW / 2 || call->unread >= PAGE_WINDOW || !call->sent)
+        return;
+    link_send(session, &(struct message){MESSAGE_MORE, .credit = {call->request.id, call->owed}});
+    call->owed = 0;
+}
+
+void session_consumed(struct session *session, struct call *call, millis now)
+{
+    session_enter(session, now);
+    call->unread--;
+    give_credit(session, call);
+    send_queued(session);
+    session_exit(session);
+}
+
+void calls_connected(struct session *session)
+{
+    struct calls *calls = &session->calls;
+    struct call *call;
+    DL_FOREACH (calls->sent, call) {
+        call->sent = call->begun = false;
+        call->owed = 0;
+        node_list_clear(&call->nodes);
+    }
+    DL_CONCAT(calls->sent, calls->unsent);
+    calls->unsent = calls->sent;
+    calls->sent = NULL;
+    calls->sent_count = 0;
+    send_queued(session);
+}
+
+static struct call *find_sent(const struct session *session, int64_t id)
+{
+    struct call *call = session->calls.sent;
+    while (call && call->request.id != id)
+        call = call->next;
+    return call;
+}
+
+static struct event *make_event(enum event_type type, const struct page *page)
+{
+    struct event *event = shape_new(&event_shape);
+    event->type = type;
+    event->cursor = cursor_format(page->epoch, page->seq);
+    return event;
+}
+
+/* A brief death leaves out what follows from its being one. */
+static bool expand_death(struct event *event)
+{
+    struct node *node = event->node;
+    if (!node->death)
+        return false;
+    node->state = STATE_DEAD;
+    event->type = EVENT_DIED;
+    event->time = node->death->time;
+    event->message = xstrdup(node->death->message);
+    return true;
+}
+
+/* Leaves in `page->events` all that the watcher is to see of this page. */
+static void make_events(struct call *call, struct page *page)
+{
+    event_list events = {0};
+    if (page->reset) {
+        struct event *reset = make_event(EVENT_RESET, page);
+        reset->nodes = call->nodes;
+        call->nodes = (node_list){0};
+        node_list_sort(&reset->nodes);
+        event_list_add(&events, reset);
+    }
+    const event_list *given = page->deaths.count ? &page->deaths : &page->events;
+    for (size_t i = 0; i < given->count; i++) {
+        struct event *event = given->items[i];
+        bool known = given == &page->deaths
+                         ? expand_death(event)
+                         : event->type != EVENT_NONE && event->type < EVENT_READY;
+        if (known) {
+            free(event->cursor);
+            event->cursor = cursor_format(page->epoch, event->seq);
+            event_list_add(&events, event_ref(event));
+        }
+    }
+    if (page->ready)
+        event_list_add(&events, make_event(EVENT_READY, page));
+    event_list_clear(&page->events);
+    event_list_clear(&page->deaths);
+    page->events = events;
+    free(call->request.cursor);
+    call->request.cursor = cursor_format(page->epoch, page->seq);
+}
+
+void calls_page(struct session *session, struct page *page)
+{
+    struct call *call = find_sent(session, page->id);
+    if (!call)
+        return;
+    enum operation op = call->request.op;
+    for (size_t i = 0; i < page->nodes.count; i++)
+        node_list_add(&call->nodes, node_ref(page->nodes.items[i]));
+    node_list_clear(&page->nodes);
+
+    if (op == OP_BACKUP) {
+        page->reset = !call->begun;
+    } else if (operation_streams(op) && page->epoch[0]) {
+        make_events(call, page);
+    } else if (page->last) {
+        page->nodes = call->nodes;
+        call->nodes = (node_list){0};
+    } else {
+        give_credit(session, call);
+        return;
+    }
+
+    bool last = page->last;
+    call->begun = true;
+    call->unread++;
+    session->effects->page(call->owner, page);
+    if (last) {
+        discard(session, call);
+        send_queued(session);
+    }
+}
+
+static void fail(struct session *session, struct call *call, const struct error *error)
+{
+    session->effects->fail(call->owner, error);
+    withdraw(session, call);
+}
+
+void calls_failure(struct session *session, const struct failure *failure)
+{
+    struct call *call = find_sent(session, failure->id);
+    if (!call)
+        return;
+    struct error error;
+    error_set(&error, failure->code ? failure->code : ERROR_FAILED, "%s", failure->message);
+    session->effects->fail(call->owner, &error);
+    discard(session, call);
+    send_queued(session);
+}
+
+void calls_fail_all(struct session *session, const struct error *error)
+{
+    while (session->calls.sent)
+        fail(session, session->calls.sent, error);
+    while (session->calls.unsent)
+        fail(session, session->calls.unsent, error);
+}
+
+static void expire(struct session *session, struct call *list)
+{
+    struct call *call, *next;
+    DL_FOREACH_SAFE (list, call, next) {
+        millis end = runs_out_at(session, call);
+        if (session->now < end) {
+            session->calls.next_check = millis_min(session->calls.next_check,
+                                                   millis_max(end, session->now + CHECK_INTERVAL));
+            continue;
+        }
+        struct error error;
+        if (session->link.status.connected)
+            error_set(&error, ERROR_TIMED_OUT, "gave up after %s",
+                      duration_format(call->deadline - call->started).text);
+        else
+            link_explain(session,
+                         session->now - millis_max(call->started, session->link.status.away_since),
+                         &error);
+        fail(session, call, &error);
+    }
+}
+
+void calls_tick(struct session *session)
+{
+    struct calls *calls = &session->calls;
+    if (session->now >= calls->next_check) {
+        calls->next_check = NEVER;
+        expire(session, calls->sent);
+        expire(session, calls->unsent);
+    }
+    send_queued(session);
+}
+
+void calls_free(struct session *session)
+{
+    while (session->calls.sent)
+        discard(session, session->calls.sent);
+    while (session->calls.unsent)
+        discard(session, session->calls.unsent);
+}

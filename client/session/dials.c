@@ -1,0 +1,219 @@
+/*
+ * Getting a connection. TCP can take minutes to give up on one, so nothing here waits for it: while
+ * the head is away a round of new dials starts about once a heartbeat, beside those under way, and
+ * the first to be welcomed wins.
+ */
+#include "client/session/state.h"
+
+enum {
+    MOST_DIALS = 48
+};
+
+/* A client that starts with its head should not sleep through a whole heartbeat. */
+#define FIRST_BACKOFF 25
+/* How long a round waits for the join file before it uses what it has. */
+#define REFRESH_WAIT 100
+/* The eldest handshake keeps its place in a queue at the head for this long. */
+#define ELDEST_PATIENCE (2 * MINUTE)
+
+void dials_begin(struct session *session)
+{
+    struct link *link = &session->link;
+    /* At once, unless connections are dying as fast as they are made. */
+    link->next_round = millis_max(session->now, link->last_round + link_interval(session) / 4);
+    link->next_dial = NEVER;
+    link->backoff = link->number ? NEVER : FIRST_BACKOFF;
+}
+
+void dials_drop(struct session *session, struct dial *dial, bool closed)
+{
+    struct link *link = &session->link;
+    if (dial == link->current)
+        link->current = NULL;
+    else
+        DL_DELETE(link->others, dial);
+    if (!closed)
+        session->effects->close(dial->wire);
+    free(dial);
+}
+
+void dials_drop_all(struct session *session, bool retired)
+{
+    struct dial *dial, *next;
+    DL_FOREACH_SAFE (session->link.others, dial, next) {
+        if (dial->retired == retired)
+            dials_drop(session, dial, false);
+    }
+}
+
+static size_t count_under_way(const struct link *link)
+{
+    size_t count = 0;
+    for (const struct dial *dial = link->others; dial; dial = dial->next)
+        count += !dial->retired;
+    return count;
+}
+
+/* Waiting will not mend a wrong join file. Only those who wait for ever wait for someone to. */
+static void accept_refusal(struct session *session)
+{
+    const struct error *problem = &session->link.status.problem;
+    bool patient = session->reconnect_timeout == NEVER;
+    if (!patient || session->link.number == 0)
+        calls_fail_all(session, problem);
+    if (!patient)
+        member_give_up(session, problem);
+}
+
+void dials_failed(struct session *session, struct dial *dial, bool closed, const struct error *why)
+{
+    struct link *link = &session->link;
+    struct error problem;
+    if (why->code == ERROR_REFUSED)
+        error_set(&problem, ERROR_REFUSED, "no access to the head at %s: %s",
+                  address_format(&dial->address).text, why->message);
+    else
+        error_set(&problem, ERROR_UNREACHABLE, "cannot reach the head at %s: %s",
+                  address_format(&dial->address).text, why->message);
+    dials_drop(session, dial, closed);
+    link_note_problem(session, &problem);
+
+    if (link->refreshing)
+        return;
+    if (link->next_dial != NEVER)
+        link->next_dial = session->now;
+    else if (link->refused && count_under_way(link) == 0)
+        accept_refusal(session);
+}
+
+static void begin_sweep(struct session *session)
+{
+    struct link *link = &session->link;
+    struct address_list *addresses = &link->route.addresses;
+    for (size_t i = 1; i < addresses->count; i++) {
+        if (address_equal(&addresses->items[i], &link->best)) {
+            addresses->items[i] = addresses->items[0];
+            addresses->items[0] = link->best;
+        }
+    }
+    link->refreshing = false;
+    link->swept = 0;
+    link->next_dial = addresses->count ? session->now : NEVER;
+}
+
+static bool has_address(const struct address_list *list, const struct address *address)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (address_equal(&list->items[i], address))
+            return true;
+    }
+    return false;
+}
+
+void session_route(struct session *session, const struct route *route, millis now)
+{
+    session_enter(session, now);
+    struct link *link = &session->link;
+    struct address_list old = link->route.addresses;
+    link->route = *route;
+    link->route.addresses = (struct address_list){0};
+    bool news = false;
+    for (size_t i = 0; i < route->addresses.count; i++) {
+        address_list_add(&link->route.addresses, &route->addresses.items[i]);
+        news |= !has_address(&old, &route->addresses.items[i]);
+    }
+    address_list_clear(&old);
+    if (link->refreshing || news)
+        begin_sweep(session);
+    session_exit(session);
+}
+
+void session_no_route(struct session *session, const struct error *why, millis now)
+{
+    session_enter(session, now);
+    link_note_problem(session, why);
+    if (session->link.refreshing)
+        begin_sweep(session);
+    session_exit(session);
+}
+
+void session_opened(struct session *session, struct dial *dial, millis now)
+{
+    session_enter(session, now);
+    dial->opened = true;
+    session->effects->send(dial->wire, &(struct message){MESSAGE_HELLO, .hello = dial->hello});
+    session_exit(session);
+}
+
+static void dial_next(struct session *session)
+{
+    struct link *link = &session->link;
+    const struct address_list *addresses = &link->route.addresses;
+    if (link->swept < addresses->count && count_under_way(link) < MOST_DIALS) {
+        struct dial *dial = NEW(struct dial);
+        dial->address = addresses->items[link->swept];
+        dial->started = session->now;
+        /* The secret goes with the certificate that this dial will trust. */
+        dial->hello.protocol = PROTOCOL_VERSION;
+        memcpy(dial->hello.cluster, link->route.cluster, TOKEN_SIZE);
+        memcpy(dial->hello.secret, link->route.secret, TOKEN_SIZE);
+        DL_APPEND(link->others, dial);
+        dial->wire = session->effects->dial(session->context, dial, &dial->address);
+    }
+    /* The sweep takes at most a quarter of a heartbeat, however many addresses there are. */
+    link->swept++;
+    link->next_dial = link->swept < addresses->count
+                          ? session->now + millis_min(link_heartbeat(session), SECOND) / 4 /
+                                               (millis)addresses->count
+                          : NEVER;
+}
+
+static void begin_round(struct session *session)
+{
+    struct link *link = &session->link;
+    millis interval = millis_min(link_interval(session), link->backoff);
+    link->backoff = after(link->backoff, link->backoff / 2);
+    link->last_round = session->now;
+    link->next_round = session->now + interval;
+    link->refused = false;
+    if (link->refreshing)
+        return;
+    link->refreshing = true;
+    link->next_dial = session->now + millis_min(REFRESH_WAIT, link_heartbeat(session) / 10);
+    session->effects->refresh(session->context);
+}
+
+static void expire(struct session *session)
+{
+    millis patience =
+        millis_clamp(session->link.status.timeout ? session->link.status.timeout : NEVER,
+                     2 * SECOND, 10 * SECOND);
+    bool eldest = true;
+    struct dial *dial, *next;
+    DL_FOREACH_SAFE (session->link.others, dial, next) {
+        bool queued = eldest && dial->opened && !dial->retired;
+        eldest &= !queued;
+        if (session->now - dial->started >= (queued ? ELDEST_PATIENCE : patience))
+            dials_drop(session, dial, false);
+    }
+}
+
+void dials_tick(struct session *session)
+{
+    struct link *link = &session->link;
+    expire(session);
+    if (link->status.connected)
+        return;
+    if (link->refreshing && session->now >= link->next_dial)
+        begin_sweep(session);
+    while (!link->refreshing && session->now >= link->next_dial)
+        dial_next(session);
+    if (session->now >= link->next_round)
+        begin_round(session);
+}
+
+millis dials_deadline(const struct session *session)
+{
+    const struct link *link = &session->link;
+    return link->status.connected ? NEVER : millis_min(link->next_round, link->next_dial);
+}

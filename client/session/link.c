@@ -1,0 +1,262 @@
+/* The connection in use: its heartbeats, its messages, and noticing that the head is away. */
+#include "client/session/state.h"
+
+#include "common/base/times.h"
+
+/* One less than makes a node suspect, so a dead connection is replaced before anyone hears of it.
+ */
+enum {
+    SILENT_BEATS = 2
+};
+
+void link_send(struct session *session, const struct message *message)
+{
+    if (session->link.current)
+        session->effects->send(session->link.current->wire, message);
+}
+
+millis link_heartbeat(const struct session *session)
+{
+    return session->link.status.heartbeat ? session->link.status.heartbeat : SECOND;
+}
+
+millis link_interval(struct session *session)
+{
+    millis heartbeat = millis_max(link_heartbeat(session), 50);
+    return random_between(&session->random, heartbeat * 6 / 10, heartbeat * 9 / 10);
+}
+
+millis link_patience(const struct session *session, millis start)
+{
+    const struct link *link = &session->link;
+    if (link->status.connected)
+        return NEVER;
+    return after(millis_max(start, link->status.away_since + link->excused),
+                 session->reconnect_timeout);
+}
+
+void link_explain(const struct session *session, millis waited, struct error *error)
+{
+    const struct link *link = &session->link;
+    const struct error *problem = &link->status.problem;
+    if (problem->code == ERROR_REFUSED)
+        *error = *problem;
+    else if (problem->code != ERROR_NONE && problem->code != ERROR_UNREACHABLE)
+        error_set(error, ERROR_UNREACHABLE, "%s (waited %s)", problem->message,
+                  duration_round(waited).text);
+    else if (problem->code == ERROR_UNREACHABLE || link->route.addresses.count == 0)
+        error_set(error, ERROR_UNREACHABLE,
+                  "%s (waited %s): check that muster-head is running, and the address in the join "
+                  "file or --head",
+                  problem->code ? problem->message : "cannot find the head",
+                  duration_round(waited).text);
+    else
+        error_set(error, ERROR_UNREACHABLE,
+                  "the head at %s did not answer in %s: check that muster-head is running, and "
+                  "that no firewall is in the way",
+                  address_format(&link->route.addresses.items[0]).text,
+                  duration_round(waited).text);
+}
+
+void link_note_problem(struct session *session, const struct error *problem)
+{
+    struct link *link = &session->link;
+    if (link->status.connected || (link->refused && problem->code != ERROR_REFUSED))
+        return;
+    link->refused = problem->code == ERROR_REFUSED;
+    bool news = strcmp(link->status.problem.message, problem->message) != 0;
+    link->status.problem = *problem;
+    if (!(link->logged & 1U << problem->code))
+        session_log(session, LEVEL_WARNING, "%s; still trying", problem->message);
+    link->logged |= 1U << problem->code;
+    if (news)
+        session->effects->changed(session->context);
+}
+
+static void go_away(struct session *session)
+{
+    struct link *link = &session->link;
+    if (!link->status.connected)
+        return;
+    link->status.connected = false;
+    link->status.away_since = session->now;
+    link->excused = 0;
+    session->calls.next_check = session->now;
+    dials_begin(session);
+    session->effects->changed(session->context);
+}
+
+static void come_back(struct session *session)
+{
+    struct link *link = &session->link;
+    link->heard = session->now;
+    if (link->status.connected)
+        return;
+    if (link->logged)
+        session_log(session, LEVEL_INFO, "connected to the head at %s after %s",
+                    link->status.head.text,
+                    duration_round(session->now - link->status.away_since).text);
+    link->status.connected = true;
+    link->status.problem = (struct error){0};
+    link->logged = 0;
+    link->refused = link->refreshing = link->silence_noted = false;
+    dials_drop_all(session, false);
+    session->effects->changed(session->context);
+}
+
+static void lose(struct session *session, bool closed, const char *why)
+{
+    struct error problem;
+    error_set(&problem, ERROR_UNREACHABLE, "lost the head at %s: %s",
+              session->link.status.head.text, why);
+    dials_drop(session, session->link.current, closed);
+    session->member.held = false;
+    go_away(session);
+    link_note_problem(session, &problem);
+}
+
+static void adopt(struct session *session, struct dial *dial, const struct welcome *welcome)
+{
+    struct link *link = &session->link;
+    struct dial *old = link->current;
+    DL_DELETE(link->others, dial);
+    link->current = dial;
+    /* Until the head has the new claim, closing the old connection would look like a crash. */
+    if (old) {
+        old->retired = true;
+        old->started = session->now;
+        DL_APPEND(link->others, old);
+    }
+    if (!session->member.profile)
+        dials_drop_all(session, true);
+
+    link->number++;
+    link->best = dial->address;
+    link->status.head = address_format(&dial->address);
+    link->status.heartbeat = millis_clamp(welcome->heartbeat, 1, 60 * MINUTE);
+    link->status.timeout = welcome->timeout;
+    /* The first beat comes early, by chance, so that a fleet which returns together spreads out. */
+    link->next_beat = session->now + random_between(&session->random, 1, link->status.heartbeat);
+    come_back(session);
+    member_connected(session);
+    calls_connected(session);
+}
+
+static void hear_newcomer(struct session *session, struct dial *dial, const struct message *message)
+{
+    struct error why;
+    if (message->type == MESSAGE_WELCOME) {
+        adopt(session, dial, &message->welcome);
+    } else if (message->type == MESSAGE_ERROR) {
+        error_set(&why, message->failure.code == ERROR_REFUSED ? ERROR_REFUSED : ERROR_UNREACHABLE,
+                  "%s", message->failure.message);
+        dials_failed(session, dial, false, &why);
+    }
+}
+
+static void hear_head(struct session *session, struct message *message)
+{
+    come_back(session);
+    switch (message->type) {
+    case MESSAGE_ACK:
+        member_acked(session, message->beat.at);
+        break;
+    case MESSAGE_ACCEPTED:
+    case MESSAGE_REFUSED:
+    case MESSAGE_ENDED:
+    case MESSAGE_NOTED:
+        dials_drop_all(session, true);
+        member_ruling(session, message->type, &message->ruling);
+        break;
+    case MESSAGE_PAGE:
+        calls_page(session, &message->page);
+        break;
+    case MESSAGE_ERROR:
+        if (message->failure.id)
+            calls_failure(session, &message->failure);
+        else
+            lose(session, false, message->failure.message);
+        break;
+    default:
+        break;
+    }
+}
+
+static void broken(struct session *session, struct dial *dial, bool closed, const struct error *why)
+{
+    if (dial == session->link.current)
+        lose(session, closed, why->message);
+    else if (dial->retired)
+        dials_drop(session, dial, closed);
+    else
+        dials_failed(session, dial, closed, why);
+}
+
+void session_receive(struct session *session, struct dial *dial, const void *frame, size_t size,
+                     millis now)
+{
+    session_enter(session, now);
+    struct error error;
+    AUTO_MESSAGE struct message message;
+    if (!message_decode(frame, size, &message, &error))
+        broken(session, dial, false, &error);
+    else if (dial == session->link.current)
+        hear_head(session, &message);
+    else if (!dial->retired)
+        hear_newcomer(session, dial, &message);
+    session_exit(session);
+}
+
+void session_closed(struct session *session, struct dial *dial, const struct error *why, millis now)
+{
+    session_enter(session, now);
+    broken(session, dial, true, why);
+    session_exit(session);
+}
+
+/* Silence starts the dialling at once, but is told only if it outlasts this: it may be our own
+ * pause. */
+static millis note_silence_at(const struct session *session)
+{
+    const struct link *link = &session->link;
+    if (link->status.connected || link->silence_noted)
+        return NEVER;
+    return link->status.away_since + link->excused + link_heartbeat(session);
+}
+
+void link_tick(struct session *session)
+{
+    struct link *link = &session->link;
+    if (session->now >= note_silence_at(session)) {
+        link->silence_noted = true;
+        struct error problem;
+        if (link->status.problem.code == ERROR_NONE && link->route.addresses.count > 0) {
+            error_set(&problem, ERROR_UNREACHABLE, "the head at %s does not answer",
+                      link->current ? link->status.head.text
+                                    : address_format(&link->route.addresses.items[0]).text);
+            link_note_problem(session, &problem);
+        }
+    }
+    if (!link->current)
+        return;
+    if (session->now >= link->next_beat) {
+        link->next_beat = session->now + link->status.heartbeat;
+        link_send(session, &(struct message){MESSAGE_BEAT, .beat = {session->now}});
+    }
+    if (session->now - link->heard >= SILENT_BEATS * link->status.heartbeat)
+        go_away(session);
+}
+
+millis link_deadline(const struct session *session)
+{
+    const struct link *link = &session->link;
+    millis next = millis_min(note_silence_at(session), link->current ? link->next_beat : NEVER);
+    return link->status.connected
+               ? millis_min(next, link->heard + SILENT_BEATS * link->status.heartbeat)
+               : next;
+}
+
+void session_link_status(const struct session *session, struct link_status *status)
+{
+    *status = session->link.status;
+}

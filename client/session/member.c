@@ -1,0 +1,371 @@
+/* Being a node: claiming a life, resuming it, accounting for it, and saying goodbye. */
+#include "client/session/state.h"
+
+#include "common/base/text.h"
+#include "common/base/times.h"
+
+#define GOODBYE_WAIT (3 * SECOND)
+/* A disk that hangs holds up joining or exiting for no longer than this. */
+#define DISK_WAIT (2 * SECOND)
+
+static bool is_active(const struct member *member)
+{
+    return member->profile && member->outcome == MEMBER_JOINING;
+}
+
+static const struct goodbye *goodbye_of(const struct saved_life *life)
+{
+    return life->account ? life->account->goodbye : NULL;
+}
+
+static void tell(struct session *session, enum member_phase phase)
+{
+    session->member.status.phase = phase;
+    session->effects->changed(session->context);
+}
+
+static void set_node(struct member *member, struct node *node)
+{
+    node_unref(member->status.node);
+    member->status.node = node_ref(node);
+}
+
+static void save(struct session *session, const struct saved_life *life)
+{
+    session->member.saves++;
+    session->effects->save(session->context, life);
+}
+
+/* The outcome is told once the disk agrees with it. `problem` may be NULL. */
+static void finish(struct session *session, enum member_phase outcome, const struct error *problem)
+{
+    struct member *member = &session->member;
+    member->outcome = outcome;
+    member->status.problem = problem ? *problem : (struct error){0};
+    member->speak_at = NEVER;
+    member->give_up_at = member->saves ? session->now + DISK_WAIT : NEVER;
+    if (!member->saves)
+        tell(session, outcome);
+}
+
+static void begin_life(struct session *session)
+{
+    struct member *member = &session->member;
+    shape_free(&saved_life_shape, member->life);
+    struct saved_life *life = member->life = shape_new(&saved_life_shape);
+    life->version = SAVED_LIFE_VERSION;
+    session->effects->make_token(session->context, life->id);
+    session->effects->make_token(session->context, life->secret);
+    life->name = xstrdup(member->profile->name);
+    life->boot = xstrdup(member->boot);
+    memcpy(life->process, member->process, TOKEN_SIZE);
+
+    member->inherited = member->offered = member->held = false;
+    member->unsaved = true;
+    member->speak_at = session->now + DISK_WAIT;
+    set_node(member, NULL);
+    save(session, life);
+    tell(session, MEMBER_JOINING);
+}
+
+void session_join(struct session *session, const struct membership *membership, millis now)
+{
+    session_enter(session, now);
+    struct member *member = &session->member;
+    member->profile = shape_copy(&profile_shape, membership->profile);
+    member->boot = xstrdup(membership->boot);
+    member->one_life = membership->one_life;
+    member->report_only = membership->report_only;
+    member->speak_at = member->give_up_at = NEVER;
+    member->contact = now;
+    session->effects->make_token(session->context, member->process);
+
+    member->life = shape_copy(&saved_life_shape, membership->saved);
+    member->inherited = member->offered = true;
+    if (!member->life)
+        begin_life(session);
+    if (member->report_only) {
+        member->give_up_at = now + GOODBYE_WAIT;
+        tell(session, MEMBER_LEAVING);
+    }
+    session_exit(session);
+}
+
+/* The exit report in it is borrowed. */
+static struct account present_account(const struct session *session)
+{
+    const struct member *member = &session->member;
+    return (struct account){
+        .exit = member->life->account ? member->life->account->exit : NULL,
+        .restarted = member->inherited,
+        .silent = session->now - member->contact,
+        .paused = member->paused,
+    };
+}
+
+static void speak(struct session *session)
+{
+    struct member *member = &session->member;
+    const struct saved_life *life = member->life;
+    member->speak_at = NEVER;
+    member->unsaved = false;
+    if (!session->link.current)
+        return;
+    if (!member->offered) {
+        member->offered = true;
+        member->contact = session->now;
+        member->paused = 0;
+    }
+    member->spoke_at = session->now;
+
+    struct account account = present_account(session);
+    struct profile profile = *member->profile;
+    struct address own;
+    struct message message = {
+        MESSAGE_CLAIM,
+        .claim = {.boot = member->boot, .dial = session->link.number, .account = &account}};
+    memcpy(message.claim.id, life->id, TOKEN_SIZE);
+    memcpy(message.claim.secret, life->secret, TOKEN_SIZE);
+    memcpy(message.claim.process, goodbye_of(life) ? life->process : member->process, TOKEN_SIZE);
+
+    if (goodbye_of(life)) {
+        message.type = MESSAGE_GOODBYE;
+        message.claim.account = life->account;
+    } else if (member->report_only) {
+        message.type = MESSAGE_REPORT;
+    } else {
+        if (!profile.address && session->effects->own_address(session->link.current->wire, &own))
+            profile.address = own.host;
+        message.claim.profile = &profile;
+    }
+    link_send(session, &message);
+}
+
+void member_connected(struct session *session)
+{
+    struct member *member = &session->member;
+    member->held = false;
+    if (is_active(member) && !member->unsaved)
+        speak(session);
+}
+
+void session_saved(struct session *session, millis now)
+{
+    session_enter(session, now);
+    struct member *member = &session->member;
+    if (--member->saves == 0) {
+        if (is_active(member) && member->unsaved)
+            speak(session);
+        else if (!is_active(member) && member->give_up_at != NEVER)
+            member->give_up_at = now;
+    }
+    session_exit(session);
+}
+
+void session_set_profile(struct session *session, const struct profile *profile, millis now)
+{
+    session_enter(session, now);
+    struct member *member = &session->member;
+    struct profile *old = member->profile;
+    member->profile = shape_copy(&profile_shape, profile);
+    replace_text(&member->profile->name, old->name);
+    shape_free(&profile_shape, old);
+    if (is_active(member) && !member->unsaved && !goodbye_of(member->life))
+        speak(session);
+    session_exit(session);
+}
+
+static void leave(struct session *session, const struct goodbye *goodbye)
+{
+    struct member *member = &session->member;
+    struct saved_life *life = member->life;
+    if (!member->offered)
+        save(session, NULL);
+    /* A life that ended before this process began, or on another boot, is not this one's to end. */
+    if (!member->offered || goodbye_of(life) || !text_equal(life->boot, member->boot)) {
+        finish(session, MEMBER_LEFT, NULL);
+        return;
+    }
+
+    struct account present = present_account(session);
+    struct account *account = shape_copy(&account_shape, &present);
+    account->goodbye = shape_copy(&goodbye_shape, goodbye);
+    shape_free(&account_shape, life->account);
+    life->account = account;
+    memcpy(life->process, member->process, TOKEN_SIZE);
+
+    /* Neither waits for the other: a slow disk must not use up the seconds before a power-off. */
+    save(session, life);
+    speak(session);
+    member->give_up_at = session->now + GOODBYE_WAIT;
+    tell(session, MEMBER_LEAVING);
+}
+
+void session_leave(struct session *session, const struct goodbye *goodbye, millis now)
+{
+    session_enter(session, now);
+    if (is_active(&session->member) && session->member.status.phase != MEMBER_LEAVING)
+        leave(session, goodbye);
+    session_exit(session);
+}
+
+static void note_contact(struct member *member, millis sent_at)
+{
+    member->contact = millis_max(member->contact, sent_at);
+    /* An answer may have lain in the socket all through a pause, and says nothing of that. */
+    if (sent_at >= member->pause_end)
+        member->paused = 0;
+}
+
+void member_acked(struct session *session, millis sent_at)
+{
+    if (session->member.held)
+        note_contact(&session->member, millis_min(sent_at, session->now));
+}
+
+void member_paused(struct session *session, millis duration)
+{
+    session->member.paused += duration;
+    session->member.pause_end = session->now;
+}
+
+static void accepted(struct session *session, struct node *node)
+{
+    struct member *member = &session->member;
+    struct saved_life *life = member->life;
+    if (member->status.phase != MEMBER_JOINED)
+        session_log(session, LEVEL_INFO, "%s as %s, id %s",
+                    member->inherited ? "resumed" : "joined", life->name, life->id);
+    if (life->account) {
+        shape_free(&account_shape, life->account);
+        life->account = NULL;
+        save(session, life);
+    }
+    member->inherited = false;
+    member->held = true;
+    member->status.problem = (struct error){0};
+    note_contact(member, member->spoke_at);
+    set_node(member, node);
+    tell(session, MEMBER_JOINED);
+}
+
+static void refused(struct session *session, const struct ruling *ruling)
+{
+    struct member *member = &session->member;
+    struct error problem;
+    error_set(&problem, ERROR_REFUSED, "%s",
+              ruling->message ? ruling->message : "the head refused");
+    if (strcmp(problem.message, member->status.problem.message) != 0)
+        session_log(session, LEVEL_WARNING, "%s; still trying", problem.message);
+    member->status.problem = problem;
+    member->held = false;
+
+    if (!ruling->foreign) {
+        member->speak_at = session->now + link_interval(session);
+        tell(session, member->status.phase == MEMBER_LEAVING ? MEMBER_LEAVING : MEMBER_JOINING);
+    } else if (member->status.phase == MEMBER_LEAVING) {
+        save(session, NULL);
+        finish(session, MEMBER_LEFT, NULL);
+    } else {
+        session_log(session, LEVEL_WARNING,
+                    "the saved life is another process's, as in a cloned image; making a new one");
+        begin_life(session);
+    }
+}
+
+static void ended(struct session *session, struct node *node)
+{
+    struct member *member = &session->member;
+    bool leaving = member->status.phase == MEMBER_LEAVING;
+    AUTO_BUF struct buf how = {0};
+    if (node && node->death)
+        node_describe_death(node, &how);
+    if (!leaving && how.size)
+        session_log(session, member->inherited ? LEVEL_INFO : LEVEL_WARNING,
+                    "the life %.8s has ended: %s", member->life->id, how.data);
+    if (!leaving && (!member->one_life || member->inherited)) {
+        begin_life(session);
+        return;
+    }
+
+    struct error problem;
+    error_set(&problem, ERROR_NODE_DIED, "%s",
+              how.size ? how.data : "the head has ended this life");
+    set_node(member, node);
+    save(session, NULL);
+    finish(session, leaving ? MEMBER_LEFT : MEMBER_ENDED, leaving ? NULL : &problem);
+}
+
+void member_ruling(struct session *session, enum message_type type, const struct ruling *ruling)
+{
+    struct member *member = &session->member;
+    if (!is_active(member) || strcmp(ruling->id, member->life->id) != 0)
+        return;
+    if (type == MESSAGE_ACCEPTED && ruling->node && !goodbye_of(member->life))
+        accepted(session, ruling->node);
+    else if (type == MESSAGE_REFUSED)
+        refused(session, ruling);
+    else if (type == MESSAGE_ENDED)
+        ended(session, ruling->node);
+    else if (type == MESSAGE_NOTED && member->report_only)
+        finish(session, MEMBER_LEFT, NULL);
+}
+
+void member_give_up(struct session *session, const struct error *why)
+{
+    struct member *member = &session->member;
+    if (is_active(member))
+        finish(session, member->status.phase == MEMBER_LEAVING ? MEMBER_LEFT : MEMBER_FAILED, why);
+}
+
+static millis out_of_patience_at(const struct session *session)
+{
+    const struct member *member = &session->member;
+    return member->give_up_at != NEVER || !is_active(member) ? member->give_up_at
+                                                             : link_patience(session, 0);
+}
+
+void member_tick(struct session *session)
+{
+    struct member *member = &session->member;
+    if (!member->profile)
+        return;
+    if (session->now >= member->speak_at)
+        speak(session);
+    if (session->now < out_of_patience_at(session))
+        return;
+
+    struct error why;
+    if (!is_active(member)) {
+        member->give_up_at = NEVER;
+        tell(session, member->outcome);
+        return;
+    }
+    if (member->status.phase == MEMBER_LEAVING)
+        error_set(&why, ERROR_UNREACHABLE, "the head did not acknowledge the %s within %s",
+                  goodbye_of(member->life) ? "goodbye" : "exit report",
+                  duration_format(GOODBYE_WAIT).text);
+    else
+        link_explain(session, session->reconnect_timeout, &why);
+    member_give_up(session, &why);
+}
+
+millis member_deadline(const struct session *session)
+{
+    const struct member *member = &session->member;
+    return member->profile ? millis_min(member->speak_at, out_of_patience_at(session)) : NEVER;
+}
+
+const struct member_status *session_member_status(const struct session *session)
+{
+    return &session->member.status;
+}
+
+void member_free(struct session *session)
+{
+    struct member *member = &session->member;
+    shape_free(&profile_shape, member->profile);
+    shape_free(&saved_life_shape, member->life);
+    node_unref(member->status.node);
+    free(member->boot);
+}

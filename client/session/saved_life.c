@@ -1,0 +1,16 @@
+#include "client/session/saved_life.h"
+
+const struct shape saved_life_shape = {
+    .size = sizeof(struct saved_life),
+    .fields =
+        (const struct field[]){
+            FIELD(struct saved_life, version, FIELD_INT, .required = true),
+            FIELD(struct saved_life, id, FIELD_TOKEN, .required = true),
+            FIELD(struct saved_life, secret, FIELD_TOKEN, .required = true),
+            FIELD(struct saved_life, name, FIELD_TEXT, .required = true),
+            FIELD(struct saved_life, boot, FIELD_TEXT),
+            FIELD(struct saved_life, process, FIELD_TOKEN, .required = true),
+            FIELD(struct saved_life, account, FIELD_OBJECT, .shape = &account_shape),
+            {0},
+        },
+};

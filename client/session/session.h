@@ -1,0 +1,93 @@
+/*
+ * A client's decisions, with no I/O: when to dial, what to send again, and how to be a node. Inputs
+ * come in with the time, and effects go out through a table of functions. One thread owns a
+ * session. After any input, session_tick() is due at session_deadline().
+ */
+#pragma once
+
+#include "client/session/saved_life.h"
+#include "client/session/status.h"
+#include "common/base/log.h"
+
+struct session;
+struct dial; /* one connection, from its dialling on */
+struct call; /* one request, until its last page or its failure */
+
+/* What to dial, and what to say there. */
+struct route {
+    char cluster[TOKEN_SIZE];
+    char secret[TOKEN_SIZE];
+    struct address_list addresses; /* numeric */
+};
+
+/* None may call back into the session. */
+struct session_effects {
+    /* Read the join file and resolve names again, then call session_route() or session_no_route().
+     */
+    void (*refresh)(void *context);
+    /* Returns the `wire` of the next three. session_opened() or session_closed() follows. */
+    void *(*dial)(void *context, struct dial *dial, const struct address *address);
+    void (*send)(void *wire, const struct message *message);
+    /* The dial is gone, and session_closed() is not called for it. */
+    void (*close)(void *wire);
+    bool (*own_address)(void *wire, struct address *address);
+
+    /*
+     * An answer, whose content may be taken; after the last page the call is gone. Most come whole
+     * in one page. Events and a backup come as a stream, each page of which is to be followed by
+     * session_consumed(). Events include "ready" and "reset", and have their cursors. A backup's
+     * page with `reset` starts it again.
+     */
+    void (*page)(void *owner, struct page *page);
+    /* The call is gone. */
+    void (*fail)(void *owner, const struct error *error);
+
+    /* Replace the saved life, or with NULL remove it, in the order asked. Then session_saved(). */
+    void (*save)(void *context, const struct saved_life *life);
+    /* The link's or the member's status has changed. */
+    void (*changed)(void *context);
+    void (*log)(void *context, enum log_level level, const char *line);
+    void (*make_token)(void *context, char token[TOKEN_SIZE]);
+};
+
+/* `seed` is for jitter. */
+struct session *session_new(const struct session_effects *effects, void *context,
+                            millis reconnect_timeout, uint64_t seed, millis now);
+/* Closes its connections with no goodbye, and drops its calls with no word to their owners. */
+void session_free(struct session *session);
+
+void session_route(struct session *session, const struct route *route, millis now);
+/* The last route, if there was one, stays in use. */
+void session_no_route(struct session *session, const struct error *why, millis now);
+void session_opened(struct session *session, struct dial *dial, millis now);
+void session_receive(struct session *session, struct dial *dial, const void *frame, size_t size,
+                     millis now);
+void session_closed(struct session *session, struct dial *dial, const struct error *why,
+                    millis now);
+void session_tick(struct session *session, millis now);
+millis session_deadline(const struct session *session);
+void session_link_status(const struct session *session, struct link_status *status);
+
+/* Queues a copy of the request. NULL if too many watches and waits are open. */
+struct call *session_call(struct session *session, const struct request *request, millis timeout,
+                          void *owner, millis now, struct error *error);
+void session_consumed(struct session *session, struct call *call, millis now);
+/* The call is gone, with no word to its owner. */
+void session_cancel(struct session *session, struct call *call, millis now);
+
+struct membership {
+    const struct profile *profile;
+    const char *boot;
+    const struct saved_life *saved; /* of the same name, or NULL */
+    bool one_life;
+    bool report_only; /* deliver the saved goodbye or exit report, and leave */
+};
+
+/* Once a session, and before its first tick. */
+void session_join(struct session *session, const struct membership *membership, millis now);
+void session_set_profile(struct session *session, const struct profile *profile, millis now);
+void session_leave(struct session *session, const struct goodbye *goodbye, millis now);
+/* Whether or not the save succeeded. */
+void session_saved(struct session *session, millis now);
+/* The node is borrowed. */
+const struct member_status *session_member_status(const struct session *session);
