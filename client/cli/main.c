@@ -22,6 +22,12 @@ static void fill_closed_descriptors(void)
     }
 }
 
+/* The write fails and says so. Unlike SIG_IGN, a handler does not pass to a program that we run. */
+static void on_broken_pipe(int number)
+{
+    (void)number;
+}
+
 static bool has_word(char **words, const char *word)
 {
     return text_find((const char *const *)words, word) >= 0;
@@ -59,7 +65,6 @@ static bool perform(struct run *run, char **words, struct error *error)
     const struct command *command = run->command;
     if (command->program)
         return hand_over(command->program, words, error);
-    signal(SIGPIPE, SIG_IGN);
 
     struct options options;
     struct common_rows rows;
@@ -134,6 +139,7 @@ static void report(struct run *run, const struct error *error)
 int main(int argc, char *argv[])
 {
     fill_closed_descriptors();
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe}, NULL);
     width_init();
 
     struct run run = {.output.fd = STDOUT_FILENO};

@@ -28,7 +28,6 @@ static bool back_up(struct run *run, struct error *error)
 static const struct usage usage = {
     .name = "muster backup",
     .synopsis = "FILE [options]",
-
     .summary = "Writes a consistent copy of a running head's state and identity, for `muster head "
                "--restore FILE`. FILE holds the cluster's secrets, so only its owner may read it. "
                "It is replaced only once the copy is whole. This needs the admin role.",

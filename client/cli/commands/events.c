@@ -18,7 +18,7 @@ static const struct option_spec options[] = {
     {"since", OPTION_INTO(TEXT, struct settings, since), .value = "WHEN", .check = check_when,
      .help = "only events since " WHEN_HELP},
     {"until", OPTION_INTO(TEXT, struct settings, until), .value = "WHEN", .check = check_when,
-     .help = "only events before then"},
+     .help = "only events up to then"},
     {0},
 };
 
@@ -74,7 +74,8 @@ static bool list_events(struct run *run, struct error *error)
     AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_EVENTS);
     muster_request_set_selector(request, settings->selector);
     muster_request_set_since(request, since);
-    muster_request_set_until(request, until);
+    if (until)
+        muster_request_set_until(request, until);
     muster_watch *watch = ask_for_events(run, request, error);
     if (!watch)
         return false;

@@ -81,7 +81,6 @@ static bool describe_node(struct run *run, struct error *error)
 static const struct usage usage = {
     .name = "muster node",
     .synopsis = "NAME|ID [options]",
-
     .summary =
         "Shows one node in full, and the other lives of its name. A name means its newest life. "
         "The first four digits of an id are enough, unless another id starts with them too.",

@@ -71,7 +71,6 @@ static bool rotate(struct run *run, struct error *error)
 static const struct usage usage = {
     .name = "muster rotate",
     .synopsis = "ROLE [options]",
-
     .summary =
         "Gives a role (agent, viewer, user or admin) a new secret, and rewrites its join file in "
         "the head's state folder. Once the grace is over, connections that used the old secret are "

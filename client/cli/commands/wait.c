@@ -1,6 +1,10 @@
+#include <inttypes.h>
+
 #include "client/cli/ask.h"
 #include "client/cli/flags.h"
 #include "client/cli/show/node_tables.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
 
 struct settings {
     char *selector;
@@ -13,18 +17,45 @@ static const struct option_spec options[] = {
     {"count", OPTION_INTO(COUNT, struct settings, count), .initial = "1", .least = 1,
      .help = "how many to wait for"},
     {"timeout", OPTION_INTO(TIMEOUT, struct settings, timeout), .initial = "never",
-     .help = "give up after this long, with status 3"},
+     .help = "give up after this long, with status 3; 0 looks once"},
     {0},
 };
 
-static bool wait_for_nodes(struct run *run, struct error *error)
+/* The look after the wait tells how far short it fell, and makes a timeout of 0 look once. */
+static muster_result *look_once(struct run *run, struct error *error)
 {
     const struct settings *settings = run->settings;
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_NODES);
+    muster_request_set_selector(request, settings->selector);
+    muster_request_set_state(request, state_names[STATE_ALIVE]);
+    muster_result *result = ask_head(run, request, error);
+    if (!result || (int64_t)muster_result_count(result) >= settings->count)
+        return result;
+    error_set(error, ERROR_TIMED_OUT, "after %s, %zu of %" PRId64 " nodes %s%s%sare alive",
+              duration_format(settings->timeout).text, muster_result_count(result), settings->count,
+              settings->selector ? "that match " : "",
+              settings->selector ? text_quote(settings->selector).text : "",
+              settings->selector ? " " : "");
+    muster_result_free(result);
+    return NULL;
+}
+
+static muster_result *await_nodes(struct run *run, struct error *error)
+{
+    const struct settings *settings = run->settings;
+    if (settings->timeout == 0)
+        return look_once(run, error);
     AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_WAIT);
     muster_request_set_selector(request, settings->selector);
     muster_request_set_count(request, settings->count);
     muster_request_set_timeout(request, settings->timeout);
-    AUTO_RESULT muster_result *result = ask_head(run, request, error);
+    muster_result *result = ask_head(run, request, error);
+    return result || error->code != ERROR_TIMED_OUT ? result : look_once(run, error);
+}
+
+static bool wait_for_nodes(struct run *run, struct error *error)
+{
+    AUTO_RESULT muster_result *result = await_nodes(run, error);
     if (result && !answer_with_json(run, result))
         show_nodes(&run->output, result, 0);
     return result;
