@@ -44,6 +44,11 @@ enum {
     LIMIT_LOCAL_REQUESTS = 8,
     LIMIT_LOCAL_MS = 10000,
 
+    /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
+    LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,
+    /* How much may be written to the disk while a backup is open before that backup fails. */
+    LIMIT_BACKUP_LAG = 256 * MIB,
+
     /* Defaults that users can change. */
     DEFAULT_QUEUE_BYTES = 16 * MIB,
     DEFAULT_KEEP_EVENTS = 1000000,

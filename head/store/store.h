@@ -8,13 +8,6 @@
 #include "common/limits.h"
 #include "head/store/batch.h"
 
-enum {
-    /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
-    LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,
-    /* How much may be written to the disk while a backup is open before that backup fails. */
-    LIMIT_BACKUP_LAG = 256 * MIB,
-};
-
 struct store;
 
 struct store_limits {
