@@ -1,1 +1,2 @@
-unit_tests += {'agent': ['detect', 'labelling', 'settings']}
+unit_tests += {'agent': ['bookmark', 'detect', 'exit_report', 'labelling', 'settings']}
+threaded += ['bookmark']
