@@ -13,7 +13,6 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/config/state_dir.h"
-#include "common/net/net.h"
 #include "common/wire/json.h"
 
 struct agent {
@@ -154,7 +153,8 @@ static void on_reloaded(void *context, const struct agent_settings *settings,
 static json_t *tell_self(void *context)
 {
     struct agent *agent = context;
-    return answer_self(agent->member, agent->settings, agent->address, agent->labelling);
+    return answer_self(agent->member, agent->settings, agent->address, agent->labelling,
+                       agent->intent == LEAVING);
 }
 
 /* Whatever can fail, in an order that leaves no trace of bad input. */
@@ -184,9 +184,8 @@ static bool prepare(struct agent *agent, struct error *error)
 static void start(struct agent *agent, int argc, char *const argv[])
 {
     static const struct local_handler handler = {.self = tell_self, .leave = leave};
-    muster_client *client = muster_member_client(agent->member);
     agent->deaths =
-        deaths_new(agent->loop, &agent->children, client, agent->settings, &agent->review);
+        deaths_new(agent->loop, &agent->children, agent->member, agent->settings, &agent->review);
     agent->reload = reload_new(agent->loop, argc, argv, on_reloaded, agent);
 
     struct error error;
@@ -195,7 +194,7 @@ static void start(struct agent *agent, int argc, char *const argv[])
         log_warning("%s; `muster self` and `muster leave` will not reach this agent",
                     error.message);
 
-    agent->news.fd = muster_fd(client);
+    agent->news.fd = muster_fd(muster_member_client(agent->member));
     loop_add_reader(agent->loop, &agent->signals);
     loop_add_reader(agent->loop, &agent->news);
     loop_post(agent->loop, &agent->review);
@@ -208,17 +207,30 @@ static void unlock(struct agent *agent)
     agent->lock = -1;
 }
 
+static void log_departure(const struct agent *agent, const struct member_status *status)
+{
+    if (status->phase != MEMBER_LEFT)
+        return;
+    if (status->problem.code)
+        log_warning("%s; %s", status->problem.message,
+                    joining_has_goodbye(agent->settings)
+                        ? "it is saved, and the next start will deliver it"
+                        : "it could not be saved either");
+    else if (status->node && status->node->death)
+        log_info("the head has recorded this node's death as %s",
+                 name_of(reason_names, status->node->death->reason));
+}
+
 static bool finish(struct agent *agent, struct error *error)
 {
     struct member_status status;
     member_status(agent->member, &status);
     AUTO_JSON json_t *farewell = answer_leave(&status);
     node_unref(status.node);
-    if (status.phase == MEMBER_LEFT && status.problem.code)
-        log_warning("%s", status.problem.message);
 
     deaths_free(agent->deaths);
     member_abandon(agent->member);
+    log_departure(agent, &status);
     /* Before the answer, so that a new agent can start as soon as `muster leave` returns. */
     local_stop_listening(agent->local);
     unlock(agent);

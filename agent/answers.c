@@ -43,7 +43,7 @@ static const char *state_name(enum member_phase phase)
 }
 
 json_t *answer_self(muster_member *member, const struct agent_settings *settings,
-                    const char *address, const struct labelling *labelling)
+                    const char *address, const struct labelling *labelling, bool leaving)
 {
     struct member_status status;
     member_status(member, &status);
@@ -51,14 +51,15 @@ json_t *answer_self(muster_member *member, const struct agent_settings *settings
     const struct node *node = status.phase == MEMBER_JOINING ? NULL : status.node;
     AUTO_FREE char *state_dir = realpath(settings->state_dir, NULL);
 
-    json_t *self = json_pack(
-        "{so ss so ss si ss so so s{} s{} so so}", "id", json_of_text(node ? node->id : NULL),
-        "name", settings->name, "address", json_of_text(node ? node->address : address), "version",
-        MUSTER_VERSION, "pid", (int)getpid(), "state", state_name(status.phase), "problem",
-        json_of_problem(&status.problem), "state_dir",
-        json_of_text(state_dir ? state_dir : settings->state_dir), "labels", "label_sources",
-        "resources", json_of_resources(labelling->resources), "head",
-        json_of_link(muster_member_client(member)));
+    json_t *self =
+        json_pack("{so ss so ss si ss so so s{} s{} so so}", "id",
+                  json_of_text(node ? node->id : NULL), "name", settings->name, "address",
+                  json_of_text(node ? node->address : address), "version", MUSTER_VERSION, "pid",
+                  (int)getpid(), "state", state_name(leaving ? MEMBER_LEAVING : status.phase),
+                  "problem", json_of_problem(&status.problem), "state_dir",
+                  json_of_text(state_dir ? state_dir : settings->state_dir), "labels",
+                  "label_sources", "resources", json_of_resources(labelling->resources), "head",
+                  json_of_link(muster_member_client(member)));
     for (size_t i = 0; i < labels_count(labelling->labels); i++) {
         struct label label = labels_at(labelling->labels, i);
         add_label(self, label.key, label.value, labelling_origin(labelling, label.key));

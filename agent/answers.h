@@ -4,8 +4,8 @@
 #include "agent/labelling.h"
 #include "client/inside.h"
 
-/* `address` is the one that was given, or NULL. */
+/* `address` is the one that was given, or NULL. The member hears of `leaving` a moment late. */
 json_t *answer_self(muster_member *member, const struct agent_settings *settings,
-                    const char *address, const struct labelling *labelling);
+                    const char *address, const struct labelling *labelling, bool leaving);
 /* For a member in a final phase. */
 json_t *answer_leave(const struct member_status *status);

@@ -13,7 +13,7 @@ enum {
 
 struct deaths {
     struct loop *loop;
-    muster_client *client;
+    muster_member *member;
     char *own_name;
     char *command; /* or NULL */
     millis hook_timeout;
@@ -24,6 +24,7 @@ struct deaths {
 
     muster_watch *watch; /* NULL between two */
     millis opened;
+    bool failing;
     struct timer again;
     char *cursor;      /* all before it is dealt with; NULL until the head has answered */
     char *hook_cursor; /* that of the death which the hook is running for */
@@ -31,9 +32,12 @@ struct deaths {
 
 static void advance(struct deaths *deaths, const char *cursor)
 {
+    bool first = cursor && !deaths->cursor;
     if (cursor)
         replace_text(&deaths->cursor, cursor);
     bookmark_set(deaths->bookmark, deaths->command ? deaths->cursor : NULL);
+    if (first)
+        member_let_in(deaths->member);
 }
 
 static void open_watch(struct deaths *deaths)
@@ -44,7 +48,7 @@ static void open_watch(struct deaths *deaths)
     if (deaths->cursor)
         muster_request_set_cursor(request, deaths->cursor);
     deaths->opened = clock_now();
-    deaths->watch = muster_watch_open(deaths->client, request, NULL);
+    deaths->watch = muster_watch_open(muster_member_client(deaths->member), request, NULL);
     muster_request_free(request);
     if (!deaths->watch)
         loop_set_timer(deaths->loop, &deaths->again, deaths->opened + REOPEN_MS);
@@ -56,6 +60,16 @@ static void close_watch(struct deaths *deaths)
     deaths->watch = NULL;
 }
 
+/* A death may come ahead of the first "ready", and its hook may take long or be interrupted. */
+static void start_before(struct deaths *deaths, const struct event *event)
+{
+    struct cursor place;
+    if (cursor_parse(event->cursor, &place, NULL)) {
+        AUTO_FREE char *before = cursor_format(place.epoch, place.seq - 1);
+        advance(deaths, before);
+    }
+}
+
 static void take_death(struct deaths *deaths, const struct event *event)
 {
     const struct node *node = event->node;
@@ -64,6 +78,8 @@ static void take_death(struct deaths *deaths, const struct event *event)
     log_line(node->death->expected ? LEVEL_INFO : LEVEL_WARNING, "%s", buf_text(&line));
     if (!deaths->command)
         return;
+    if (!deaths->cursor)
+        start_before(deaths, event);
     replace_text(&deaths->hook_cursor, event->cursor);
     hook_start(deaths->hook, &(struct hook_run){
                                  .command = deaths->command,
@@ -76,6 +92,7 @@ static void take_death(struct deaths *deaths, const struct event *event)
 
 static void take_event(struct deaths *deaths, const struct event *event)
 {
+    deaths->failing = false;
     if (event->type == EVENT_RESET)
         log_warning("some deaths may have been missed: the head no longer has the events since "
                     "this agent last heard from it");
@@ -84,6 +101,18 @@ static void take_event(struct deaths *deaths, const struct event *event)
         take_death(deaths, event);
     if (!hook_busy(deaths->hook))
         advance(deaths, event->cursor);
+}
+
+static void lose_watch(struct deaths *deaths, const muster_error *error)
+{
+    close_watch(deaths);
+    loop_set_timer(deaths->loop, &deaths->again, deaths->opened + REOPEN_MS);
+    /* Trouble with the connection itself is the library's to log. */
+    if (deaths->failing || muster_stale(muster_member_client(deaths->member)) >= 0)
+        return;
+    deaths->failing = true;
+    log_warning("cannot follow other nodes' deaths: %s; still trying", muster_error_message(error));
+    member_let_in(deaths->member);
 }
 
 /* Returns whether there was an event. */
@@ -99,10 +128,8 @@ static bool read_event(struct deaths *deaths)
     /* This passes events that are not deaths, which keeps the cursor inside the history. */
     AUTO_FREE char *cursor = muster_watch_cursor(deaths->watch);
     advance(deaths, cursor);
-    if (muster_error_code(error) != MUSTER_TIMED_OUT) {
-        close_watch(deaths);
-        loop_set_timer(deaths->loop, &deaths->again, deaths->opened + REOPEN_MS);
-    }
+    if (muster_error_code(error) != MUSTER_TIMED_OUT)
+        lose_watch(deaths, error);
     muster_error_free(error);
     return false;
 }
@@ -144,14 +171,14 @@ static void take_settings(struct deaths *deaths, const struct agent_settings *se
     deaths->hook_timeout = settings->hook_timeout;
 }
 
-struct deaths *deaths_new(struct loop *loop, struct children *children, muster_client *client,
+struct deaths *deaths_new(struct loop *loop, struct children *children, muster_member *member,
                           const struct agent_settings *settings, struct task *stopped)
 {
     AUTO_FREE char *path = xasprintf("%s/on-death.cursor", settings->state_dir);
     struct deaths *deaths = NEW(struct deaths);
     *deaths = (struct deaths){
         .loop = loop,
-        .client = client,
+        .member = member,
         .own_name = xstrdup(settings->name),
         .hook = hook_new(loop, children, "--on-death", on_hook_done, deaths),
         .bookmark = bookmark_new(loop, path),

@@ -11,8 +11,11 @@
 
 struct deaths;
 
-/* `stopped` is posted when a hook that deaths_stop() interrupted has gone. */
-struct deaths *deaths_new(struct loop *loop, struct children *children, muster_client *client,
+/*
+ * Lets `member` in once it has a place in the log, so that no death after its joining is missed.
+ * `stopped` is posted when a hook that deaths_stop() interrupted has gone.
+ */
+struct deaths *deaths_new(struct loop *loop, struct children *children, muster_member *member,
                           const struct agent_settings *settings, struct task *stopped);
 /* It must have stopped. Waits until its place is saved. */
 void deaths_free(struct deaths *deaths);

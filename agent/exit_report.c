@@ -116,6 +116,6 @@ bool exit_report_send(const struct agent_settings *settings, struct error *error
     close(lock);
     if (sent || error->code != ERROR_UNREACHABLE)
         return sent;
-    log_warning("%s", error->message);
+    log_warning("%s; it is saved, and the next start will deliver it", error->message);
     return true;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/detect.h"
+#include "client/driver/life_file.h"
 #include "common/base/log.h"
 
 struct terms {
@@ -65,6 +66,7 @@ muster_member *joining_start(const struct agent_settings *settings, const struct
                              struct error *error)
 {
     CLEANUP(terms_clear) struct terms terms = terms_of(settings, profile);
+    terms.setup.held_back = true;
     return member_start(terms.options, &terms.setup, error);
 }
 
@@ -74,6 +76,15 @@ bool joining_report_exit(const struct agent_settings *settings, const struct exi
     struct profile profile = {.name = settings->name};
     CLEANUP(terms_clear) struct terms terms = terms_of(settings, &profile);
     return member_report_exit(terms.options, &terms.setup, report, error);
+}
+
+bool joining_has_goodbye(const struct agent_settings *settings)
+{
+    AUTO_FREE char *path = life_path(settings);
+    struct saved_life *life = life_file_load(path, settings->name, NULL);
+    bool has_goodbye = life && life->account && life->account->goodbye;
+    shape_free(&saved_life_shape, life);
+    return has_goodbye;
 }
 
 bool joining_has_life(const struct agent_settings *settings)

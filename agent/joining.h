@@ -7,11 +7,13 @@
 /* Borrows from its arguments. `address` may be NULL. */
 struct profile joining_profile(char *name, char *address, const struct labelling *labelling);
 
-/* For these two, the caller holds the state folder's lock. */
+/* For these three, the caller holds the state folder's lock. The member starts held back. */
 muster_member *joining_start(const struct agent_settings *settings, const struct profile *profile,
                              struct error *error);
 bool joining_report_exit(const struct agent_settings *settings, const struct exit_report *report,
                          struct error *error);
+/* Whether a goodbye is on disk, waiting for the head. */
+bool joining_has_goodbye(const struct agent_settings *settings);
 
 /* False if it is certain that no life is saved. */
 bool joining_has_life(const struct agent_settings *settings);

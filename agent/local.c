@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "client/local.h"
 #include "common/limits.h"
 #include "common/net/listener.h"
 #include "common/wire/json.h"
@@ -158,7 +159,7 @@ static void on_accepted(void *context, struct conn *conn)
 struct local *local_open(struct loop *loop, const char *state_dir,
                          const struct local_handler *handler, void *context, struct error *error)
 {
-    AUTO_FREE char *path = xasprintf("%s/agent.sock", state_dir);
+    AUTO_FREE char *path = xasprintf("%s/" LOCAL_SOCKET, state_dir);
     struct local *local = NEW(struct local);
     *local = (struct local){.loop = loop, .handler = handler, .context = context};
     local->listener = listener_open_local(loop, path, on_accepted, local, error);

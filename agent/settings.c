@@ -10,7 +10,6 @@
 #include "common/config/state_dir.h"
 #include "common/net/address.h"
 
-/* It ends up in other tools' inventories and host files, so it is a host and nothing more. */
 /* Elsewhere 0 often means no limit. Here it would kill every hook. */
 static bool check_hook_timeout(const char *text, struct error *error)
 {

@@ -64,8 +64,10 @@ static void obey(struct task *task)
         return;
     pthread_mutex_lock(&client->lock);
     bool closed = client->closed;
+    bool let_in = client->let_in;
     struct profile *profile = client->new_profile;
     struct goodbye *goodbye = client->goodbye;
+    client->let_in = false;
     client->new_profile = NULL;
     client->goodbye = NULL;
     pthread_mutex_unlock(&client->lock);
@@ -74,6 +76,8 @@ static void obey(struct task *task)
         session_set_profile(driver->session, profile, clock_now());
     if (goodbye)
         session_leave(driver->session, goodbye, clock_now());
+    if (let_in)
+        session_let_in(driver->session, clock_now());
     shape_free(&profile_shape, profile);
     shape_free(&goodbye_shape, goodbye);
     calls_obey(client);

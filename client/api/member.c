@@ -25,7 +25,8 @@ muster_member *member_start(const muster_options *options, const struct member_s
                             struct error *error)
 {
     struct saved_life *saved = load(options, setup);
-    struct membership membership = {setup->profile, setup->boot, saved, setup->one_life};
+    struct membership membership = {setup->profile, setup->boot, saved, setup->one_life,
+                                    .held_back = setup->held_back};
     muster_client *client = client_open(options, &membership, setup->state_file, error);
     shape_free(&saved_life_shape, saved);
     return (muster_member *)client;
@@ -37,6 +38,15 @@ void member_status(muster_member *member, struct member_status *status)
     pthread_mutex_lock(&client->lock);
     *status = client->member;
     node_ref(status->node);
+    pthread_mutex_unlock(&client->lock);
+}
+
+void member_let_in(muster_member *member)
+{
+    muster_client *client = muster_member_client(member);
+    pthread_mutex_lock(&client->lock);
+    client->let_in = true;
+    client_post(client);
     pthread_mutex_unlock(&client->lock);
 }
 

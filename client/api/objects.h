@@ -80,6 +80,7 @@ struct muster_client {
     muster_call *calls, *dirty;
     struct link_status link;
     struct member_status member;
+    bool let_in;
     struct profile *new_profile;
     struct goodbye *goodbye;
 };

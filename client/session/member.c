@@ -76,6 +76,7 @@ void session_join(struct session *session, const struct membership *membership, 
     member->boot = xstrdup(membership->boot);
     member->one_life = membership->one_life;
     member->report_only = membership->report_only;
+    member->held_back = membership->held_back;
     member->speak_at = member->give_up_at = NEVER;
     member->contact = now;
     session->effects->make_token(session->context, member->process);
@@ -109,7 +110,7 @@ static void speak(struct session *session)
     const struct saved_life *life = member->life;
     member->speak_at = NEVER;
     member->unsaved = false;
-    if (!session->link.current)
+    if (!session->link.current || (member->held_back && !member->offered))
         return;
     if (!member->offered) {
         member->offered = true;
@@ -159,6 +160,16 @@ void session_saved(struct session *session, millis now)
         else if (!is_active(member) && member->give_up_at != NEVER)
             member->give_up_at = now;
     }
+    session_exit(session);
+}
+
+void session_let_in(struct session *session, millis now)
+{
+    session_enter(session, now);
+    struct member *member = &session->member;
+    member->held_back = false;
+    if (is_active(member) && !member->unsaved && !member->offered)
+        speak(session);
     session_exit(session);
 }
 

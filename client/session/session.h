@@ -81,10 +81,12 @@ struct membership {
     const struct saved_life *saved; /* of the same name, or NULL */
     bool one_life;
     bool report_only; /* deliver the saved goodbye or exit report, and leave */
+    bool held_back;   /* offer no new life until session_let_in() */
 };
 
 /* Once a session, and before its first tick. */
 void session_join(struct session *session, const struct membership *membership, millis now);
+void session_let_in(struct session *session, millis now);
 void session_set_profile(struct session *session, const struct profile *profile, millis now);
 void session_leave(struct session *session, const struct goodbye *goodbye, millis now);
 /* Whether or not the save succeeded. */

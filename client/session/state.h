@@ -48,7 +48,7 @@ struct member {
     struct profile *profile; /* NULL if the session is no member */
     char *boot;
     char process[TOKEN_SIZE];
-    bool one_life, report_only;
+    bool one_life, report_only, held_back;
 
     struct saved_life *life;
     bool inherited; /* from an earlier process, and not yet held by this one */
