@@ -22,8 +22,11 @@ def frame(payload):
 class Peer:
     """Made by Head.connect(). A message is a type and a map, whose zero fields are left out."""
 
-    def __init__(self, port):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=PATIENCE)
+    def __init__(self, to):
+        """`to` is a loopback port, or a socket that is connected already."""
+        is_port = isinstance(to, int)
+        self.socket = socket.create_connection(("127.0.0.1", to), PATIENCE) if is_port else to
+        self.socket.settimeout(PATIENCE)
         self._input = self.socket.makefile("rb")
         self._requests = 0
 
