@@ -15,7 +15,8 @@ from harness import NOBODY, PATIENCE, Peer, wait_until
 
 RECORD = 'echo "$MUSTER_NODE" >>ran'
 # The shell waits for a child, so that ending only the shell would leave something behind.
-HANG_FOR_B = f'{RECORD}; [ $MUSTER_NODE != b ] || [ -e go ] || {{ sleep 600 & echo $! >pid; wait; }}'
+HANG = "{ sleep 600 & echo $! >pid; wait; }"
+HANG_FOR_B = f"{RECORD}; [ $MUSTER_NODE != b ] || [ -e go ] || {HANG}"
 
 
 def bury(head, *names, labels=None, message="spot notice"):

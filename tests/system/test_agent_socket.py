@@ -1,5 +1,6 @@
 """The agent's local socket."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -43,8 +44,11 @@ class Caller(Peer):
 
 
 def call(agent, user=None):
-    agent.wait_for((agent.state_dir / "agent.sock").exists, "its socket")
-    return agent.cluster.closing(Caller(agent.state_dir, user))
+    def connect():
+        with contextlib.suppress(OSError):
+            return Caller(agent.state_dir, user)
+
+    return agent.cluster.closing(agent.wait_for(connect, "its socket"))
 
 
 def self_once(agent, condition):
@@ -213,7 +217,7 @@ def test_what_it_does_not_understand_harms_nothing(agent):
 def test_a_killed_agents_socket_is_replaced(agent):
     agent.kill()
     agent.launch()
-    assert agent.cli("self", "--json").json["pid"] == agent.pid
+    assert call(agent).ask("self")["pid"] == agent.pid
 
 
 def test_it_runs_without_a_socket_that_cannot_be_made(cluster, head):
