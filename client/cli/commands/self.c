@@ -42,12 +42,12 @@ static void show_labels(struct output *output, json_t *labels, const json_t *sou
     static const struct column columns[] = {
         {"LABEL"}, {"VALUE"}, {"FROM", .least = 20, .lines = 4}};
     AUTO_TABLE struct table *table = table_new(columns, COUNT(columns));
-    const char *key;
-    json_t *value;
-    json_object_foreach (labels, key, value) {
-        table_add(table, TONE_PLAIN, key);
-        table_add(table, TONE_PLAIN, json_string_length(value) ? json_string_value(value) : "\"\"");
-        table_add(table, TONE_PLAIN, member_text(sources, key));
+    AUTO_TEXTS struct text_list keys = member_keys(labels);
+    for (size_t i = 0; i < keys.count; i++) {
+        const char *value = member_text(labels, keys.items[i]);
+        table_add(table, TONE_PLAIN, keys.items[i]);
+        table_add(table, TONE_PLAIN, value[0] ? value : "\"\"");
+        table_add(table, TONE_PLAIN, member_text(sources, keys.items[i]));
     }
     table_print_section(table, output);
 }

@@ -68,9 +68,10 @@ static void show_resources(struct output *output, json_t *resources)
 {
     static const struct column columns[] = {{"RESOURCE"}, {"TOTAL"}, {"AVAILABLE"}};
     AUTO_TABLE struct table *table = table_new(columns, COUNT(columns));
-    const char *name;
-    json_t *resource;
-    json_object_foreach (resources, name, resource) {
+    AUTO_TEXTS struct text_list names = member_keys(resources);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        const json_t *resource = json_object_get(resources, name);
         table_add(table, TONE_PLAIN, name);
         add_amount(table, name, json_object_get(resource, "total"));
         add_amount(table, name, json_object_get(resource, "available"));
@@ -98,13 +99,13 @@ static void show_labels(struct output *output, json_t *labels)
     static const struct column columns[] = {
         {"LABEL"}, {"NODES"}, {"VALUES", .least = 20, .lines = 2}};
     AUTO_TABLE struct table *table = table_new(columns, COUNT(columns));
+    AUTO_TEXTS struct text_list keys = member_keys(labels);
     for (enum label_rank rank = RANK_OWN; rank < RANK_NOT_SHOWN; rank++) {
-        const char *key;
-        json_t *label;
-        json_object_foreach (labels, key, label) {
-            if (words_label_rank(key) != rank)
+        for (size_t i = 0; i < keys.count; i++) {
+            if (words_label_rank(keys.items[i]) != rank)
                 continue;
-            table_add(table, TONE_PLAIN, key);
+            const json_t *label = json_object_get(labels, keys.items[i]);
+            table_add(table, TONE_PLAIN, keys.items[i]);
             table_addf(table, TONE_PLAIN, "%lld", member_count(label, "nodes"));
             add_values(table, label);
         }

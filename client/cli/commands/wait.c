@@ -3,7 +3,6 @@
 #include "client/cli/ask.h"
 #include "client/cli/flags.h"
 #include "client/cli/show/node_tables.h"
-#include "common/base/text.h"
 #include "common/base/times.h"
 
 struct settings {
@@ -31,11 +30,9 @@ static muster_result *look_once(struct run *run, struct error *error)
     muster_result *result = ask_head(run, request, error);
     if (!result || (int64_t)muster_result_count(result) >= settings->count)
         return result;
-    error_set(error, ERROR_TIMED_OUT, "after %s, %zu of %" PRId64 " nodes %s%s%sare alive",
+    error_set(error, ERROR_TIMED_OUT, "gave up after %s, with %zu of %" PRId64 " %snodes alive",
               duration_format(settings->timeout).text, muster_result_count(result), settings->count,
-              settings->selector ? "that match " : "",
-              settings->selector ? text_quote(settings->selector).text : "",
-              settings->selector ? " " : "");
+              settings->selector ? "matching " : "");
     muster_result_free(result);
     return NULL;
 }

@@ -27,11 +27,8 @@ struct watcher {
     muster_client *client;
     muster_watch *watch;
     struct table *table;
-    enum {
-        VIEW_NONE,
-        VIEW_CURRENT,
-        VIEW_STALE
-    } view;
+    bool has_view;
+    bool stale;
 };
 
 static bool is_alarming(const struct event *event)
@@ -52,19 +49,20 @@ static bool is_alarming(const struct event *event)
 
 static void note_ready(struct watcher *watcher)
 {
-    if (watcher->view == VIEW_STALE)
-        note("the view is current again");
-    else if (watcher->view == VIEW_NONE && !watcher->run->common.json)
+    if (!watcher->has_view && !watcher->run->common.json)
         note("watching for events; Ctrl-C stops");
-    watcher->view = VIEW_CURRENT;
+    watcher->has_view = true;
 }
 
-static void note_if_stale(struct watcher *watcher)
+/* No "ready" marks the return of a head that was only silent, so this follows the link. */
+static void note_staleness(struct watcher *watcher)
 {
-    if (watcher->view == VIEW_CURRENT && muster_stale(watcher->client) >= 0) {
-        note("the view is stale until the head is back; what happens meanwhile will be shown then");
-        watcher->view = VIEW_STALE;
-    }
+    bool stale = watcher->has_view && muster_stale(watcher->client) >= 0;
+    if (stale && !watcher->stale)
+        note("the view is stale until the head is back, and will then catch up");
+    else if (!stale && watcher->stale)
+        note("the view follows the head again");
+    watcher->stale = stale;
 }
 
 static bool show_event(struct watcher *watcher, const muster_event *event, struct error *error)
@@ -105,7 +103,7 @@ static void follow(struct watcher *watcher, struct error *error)
         muster_fd_clear(watcher->client);
         if (!show_what_has_come(watcher, error))
             return;
-        note_if_stale(watcher);
+        note_staleness(watcher);
     } while (output_await(&watcher->run->output, muster_fd(watcher->client), error));
 }
 

@@ -4,11 +4,6 @@
 
 #include "client/cli/show/words.h"
 
-enum {
-    /* A narrower terminal gets times without the year and the milliseconds. */
-    ROOM_FOR_WHOLE_TIMES = 120
-};
-
 /* Every column is sized in advance, so that the layout does not hang on the first event. */
 static const struct column columns[] = {
     {"TIME"},
@@ -39,10 +34,16 @@ static enum tone tone_of(const struct event *event)
     }
 }
 
+/* There, times lose the year and the milliseconds, and labels the platform. */
+static bool is_narrow(struct screen screen)
+{
+    return screen.width && screen.width < 120;
+}
+
 static void add_time(struct table *table, struct screen screen, millis time)
 {
     struct time_text whole = time_format(time ? time : clock_wall());
-    if (screen.width && screen.width < ROOM_FOR_WHOLE_TIMES)
+    if (is_narrow(screen))
         table_addf(table, TONE_PLAIN, "%.5s %.8sZ", whole.text + strlen("2026-"),
                    whole.text + strlen("2026-01-05T"));
     else
@@ -55,7 +56,7 @@ static void add_part(struct buf *detail, const char *separator, const char *text
         buf_printf(detail, "%s%s", detail->size ? separator : "", text);
 }
 
-static void describe(const struct event *event, struct buf *detail)
+static void describe(const struct event *event, struct screen screen, struct buf *detail)
 {
     const struct node *node = event->node;
     if (event->type == EVENT_RESET) {
@@ -67,7 +68,7 @@ static void describe(const struct event *event, struct buf *detail)
         add_part(detail, "", event->message);
         AUTO_BUF struct buf labels = {0};
         if (node && (event->type == EVENT_JOINED || event->before))
-            words_labels(&labels, node->labels);
+            words_labels(&labels, node->labels, is_narrow(screen) ? RANK_DETECTED : RANK_PLATFORM);
         add_part(detail, "; ", labels.data);
     }
 }
@@ -75,7 +76,7 @@ static void describe(const struct event *event, struct buf *detail)
 void event_table_add(struct table *table, struct screen screen, const struct event *event)
 {
     AUTO_BUF struct buf detail = {0};
-    describe(event, &detail);
+    describe(event, screen, &detail);
     const struct node *node = event->node;
     add_time(table, screen, event->time);
     table_add(table, tone_of(event), name_of(event_names, event->type));

@@ -12,7 +12,7 @@ static void add_identity(struct table *table, const struct node *node)
 static void add_labels(struct table *table, const struct node *node)
 {
     AUTO_BUF struct buf labels = {0};
-    words_labels(&labels, node->labels);
+    words_labels(&labels, node->labels, RANK_PLATFORM);
     table_add(table, TONE_PLAIN, labels.data);
 }
 
@@ -55,7 +55,7 @@ static const struct column death_columns[] = {
     {"KIND"},
     {"EVIDENCE", .spare = 3},
     {"LIVED", .spare = 4},
-    {"LABELS", .least = 20, .spare = 1},
+    {"LABELS", .least = 24, .spare = 1},
     {"MESSAGE", .least = 44, .spare = 5, .lines = 3, .sparse = true},
 };
 

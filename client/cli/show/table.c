@@ -145,16 +145,14 @@ static bool narrow_the_widest(struct table *table)
     return choice;
 }
 
+/* From the right, where the message is. */
 static void share_out(struct table *table, size_t room)
 {
-    for (size_t before = 0; room != before;) {
-        before = room;
-        for (struct layout *next = table->layout; next < table->layout + table->count; next++) {
-            if (room > 0 && !next->hidden && next->width < next->widest) {
-                next->width++;
-                room--;
-            }
-        }
+    for (size_t i = table->count; i-- > 0;) {
+        struct layout *layout = &table->layout[i];
+        size_t share = layout->hidden ? 0 : MIN(room, layout->widest - layout->width);
+        layout->width += share;
+        room -= share;
     }
 }
 

@@ -44,10 +44,10 @@ enum label_rank words_label_rank(const char *key)
     return strncmp(key, "muster/", strlen("muster/")) == 0 ? RANK_DETECTED : RANK_OWN;
 }
 
-void words_labels(struct buf *out, const struct labels *labels)
+void words_labels(struct buf *out, const struct labels *labels, enum label_rank last)
 {
     size_t start = out->size;
-    for (enum label_rank rank = RANK_OWN; rank < RANK_NOT_SHOWN; rank++) {
+    for (enum label_rank rank = RANK_OWN; rank <= last; rank++) {
         for (size_t i = 0; i < labels_count(labels); i++) {
             struct label label = labels_at(labels, i);
             if (words_label_rank(label.key) == rank)
@@ -90,4 +90,19 @@ long long member_count(const json_t *object, const char *key)
 millis member_seconds(const json_t *object, const char *key)
 {
     return llround(json_number_value(json_object_get(object, key)) * SECOND);
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+struct text_list member_keys(json_t *object)
+{
+    struct text_list keys = {0};
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        text_list_add(&keys, json_object_iter_key(at));
+    if (keys.count > 0)
+        qsort(keys.items, keys.count, sizeof *keys.items, compare_texts);
+    return keys;
 }

@@ -3,6 +3,7 @@
 
 #include "client/cli/show/table.h"
 #include "common/base/times.h"
+#include "common/config/text_list.h"
 #include "common/wire/node.h"
 
 enum {
@@ -28,8 +29,8 @@ enum label_rank {
 };
 
 enum label_rank words_label_rank(const char *key);
-/* "gpu=h100,zone=eu-1": the user's own first, and without the id and the name. */
-void words_labels(struct buf *out, const struct labels *labels);
+/* "gpu=h100,zone=eu-1": those of each rank in turn, up to `last`. */
+void words_labels(struct buf *out, const struct labels *labels, enum label_rank last);
 /* "cpu=8,memory=64Gi", one item at a time or whole. */
 void words_resource(struct buf *list, const char *name, double units);
 void words_resources(struct buf *out, const struct resources *resources);
@@ -40,3 +41,5 @@ void words_death(struct buf *out, const struct death *death);
 const char *member_text(const json_t *object, const char *key) NEVER_NULL;
 long long member_count(const json_t *object, const char *key);
 millis member_seconds(const json_t *object, const char *key);
+/* In alphabetical order. The caller clears the list. */
+struct text_list member_keys(json_t *object);

@@ -38,9 +38,8 @@ static const struct {
     {81, "NAME    ADDRESS    LABELS                    MESSAGE\n"
          "gpu-07  192.0.2.7  gpu=h100,rack=r2,zone=eu  the spot notice came two minutes ago\n"
          "b       192.0.2.7  -\n"},
-    {80, "NAME    ADDRESS    LABELS                    MESSAGE\n"
-         "gpu-07  192.0.2.7  gpu=h100,rack=r2,zone=eu  the spot notice came two minutes\n"
-         "                                             ago\n"
+    {80, "NAME    ADDRESS    LABELS                   MESSAGE\n"
+         "gpu-07  192.0.2.7  gpu=h100,rack=r2,...     the spot notice came two minutes ago\n"
          "b       192.0.2.7  -\n"},
     {49, "NAME    ADDRESS    LABELS        MESSAGE\n"
          "gpu-07  192.0.2.7  gpu=h100,...  the spot notice\n"
@@ -143,7 +142,7 @@ START_TEST(own_labels_come_first)
                                   {"muster/market", "spot"}, {LABEL_ID, "1"},   {"gpu", ""}};
     struct labels *labels = labels_new(pairs, COUNT(pairs), NULL);
     AUTO_BUF struct buf out = {0};
-    words_labels(&out, labels);
+    words_labels(&out, labels, RANK_PLATFORM);
     labels_unref(labels);
     ck_assert_str_eq(out.data, "gpu=,zone=eu,muster/market=spot,muster/arch=arm64");
 }
