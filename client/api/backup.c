@@ -2,6 +2,7 @@
 #include "client/api/objects.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,20 +42,44 @@ static bool receive(muster_client *client, int fd, const char *path, struct erro
     return written && error->code == ERROR_NONE;
 }
 
+/*
+ * A file with no name goes with the process, so Ctrl-C leaves no part of the secrets lying about.
+ * Naming it later takes /proc, and a file system that has such files.
+ */
+static int open_unnamed(const char *path)
+{
+    AUTO_FREE char *copy = xstrdup(path);
+    return access("/proc/self/fd", X_OK) == 0
+               ? open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)
+               : -1;
+}
+
+static bool give_name(int fd, const char *path)
+{
+    AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+    return linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
 static bool back_up(muster_client *client, const char *path, struct error *error)
 {
     struct stat old;
     if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
         return FAIL(error, ERROR_INVALID, "%s is not a regular file: name a file for the backup",
                     path);
-    AUTO_FREE char *partial = xasprintf("%s.partial-XXXXXX", path);
-    int fd = mkostemp(partial, O_CLOEXEC);
+    char token[TOKEN_SIZE];
+    token_new(token);
+    AUTO_FREE char *partial = xasprintf("%s.partial-%.8s", path, token);
+    int fd = open_unnamed(path);
+    bool named = fd < 0;
+    if (named)
+        fd = open(partial, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
     if (fd < 0)
         return FAIL_ERRNO(error, "cannot write %s", path);
 
-    bool done = receive(client, fd, path, error) &&
-                ((fsync(fd) == 0 && rename(partial, path) == 0 && sync_parent(path)) ||
-                 FAIL_ERRNO(error, "cannot write %s", path));
+    bool done =
+        receive(client, fd, path, error) && ((fsync(fd) == 0 && (named || give_name(fd, partial)) &&
+                                              rename(partial, path) == 0 && sync_parent(path)) ||
+                                             FAIL_ERRNO(error, "cannot write %s", path));
     close(fd);
     if (!done)
         unlink(partial);
