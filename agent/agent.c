@@ -226,11 +226,11 @@ static bool finish(struct agent *agent, struct error *error)
     struct member_status status;
     member_status(agent->member, &status);
     AUTO_JSON json_t *farewell = answer_leave(&status);
-    node_unref(status.node);
 
     deaths_free(agent->deaths);
     member_abandon(agent->member);
     log_departure(agent, &status);
+    node_unref(status.node);
     /* Before the answer, so that a new agent can start as soon as `muster leave` returns. */
     local_stop_listening(agent->local);
     unlock(agent);
