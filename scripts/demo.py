@@ -29,6 +29,7 @@ FLEET = {
     "web-2": "role=web,zone=eu-2",
 }
 NOTICE = "spot capacity reclaimed"
+WATCHING = "watching for events"
 ON_TERMINAL = sys.stdout.isatty()
 
 
@@ -107,7 +108,6 @@ class Demo:
             show("muster", *agent, end=" &")
             self.start(name, *agent, "--state-dir", name, "--join", "head/agent.join")
         self.run("wait", "--count", str(len(FLEET)), "--timeout", f"{PATIENCE}s")
-        self.run("nodes")
 
     def select(self) -> None:
         tell("Selectors are those of Kubernetes.")
@@ -119,11 +119,13 @@ class Demo:
     def start_watcher(self) -> None:
         tell("A watcher hears of every change as it happens.")
         show("muster", "watch", end=" &")
-        self.start("watcher", "watch", "--after", self.ask("events")[-1]["cursor"])
+        self.start("watcher", "watch")
+        wait_until(lambda: WATCHING in self.log("watcher"), "the watcher")
 
     def follow_until_dead(self, name: str) -> None:
         def heard() -> bool:
             lines = self.log("watcher").split("\n")[:-1]
+            lines = [line for line in lines if WATCHING not in line]
             for line in lines[self.lines_shown:]:
                 print(styled("watch │", 33), line, flush=True)
             self.lines_shown = len(lines)

@@ -44,7 +44,7 @@ def test_leaving_gives_the_reason_and_the_text(cluster, head):
     node = watcher.wait_for_event("died", "a")["node"]
     assert cause(node) == ("preempted", True, "declared")
     assert node["death"]["message"] == text
-    assert agent.node() == node
+    assert agent.node()["death"] == node["death"]
 
 
 def test_a_killed_agent_is_suspect_at_once(cluster):

@@ -18,7 +18,7 @@ TEXTS = [
 
 # Each with words that its error must have.
 BAD_TEXTS = [
-    ("a=1,a=2", ['"a"', "given twice"]),
+    ("a=1,a=2", ["a is given twice"]),
     ("a", ['"a"', "key=value"]),
     ("=1", ['"=1"', "key=value"]),
     ("a=b=c", ['"a=b=c"', "key=value"]),
