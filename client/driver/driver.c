@@ -24,7 +24,8 @@ void driver_schedule(struct driver *driver)
 static void tick(struct timer *timer)
 {
     struct driver *driver = CONTAINER_OF(timer, struct driver, timer);
-    millis now = driver->last_turn = clock_now();
+    millis now = clock_now();
+    driver->last_turn = now;
     session_tick(driver->session, now);
     driver_schedule(driver);
 }
