@@ -196,7 +196,7 @@ def test_a_long_history_is_streamed_whole_or_visibly_cut(cluster, head):
     assert len(rows(cluster.cli("events"))) == 1201
 
     # A reader that has stopped keeps the command from fetching the rest.
-    cut = cluster.spawn_cli("events", "--json", "--reconnect-timeout=2s", stdout=subprocess.PIPE)
+    cut = cluster.spawn_cli("events", "--json", stdout=subprocess.PIPE)
     start = cut.popen.stdout.readline()
     head.stop()
     *_, last_event, error = (start + cut.popen.stdout.read()).splitlines()

@@ -66,7 +66,7 @@ def test_watch_says_when_its_view_is_stale_and_when_it_is_not(cluster, head, out
 
 
 def test_a_watch_that_gives_up_says_how_to_go_on(cluster, head):
-    watcher = cluster.watch("--reconnect-timeout=2s")
+    watcher = cluster.watch("--reconnect-timeout=5s")
     head.stop()
     assert watcher.wait() == 4
     assert watcher.json_lines[-1]["error"]["code"] == "unreachable"
