@@ -5,6 +5,7 @@ import pytest
 from harness import forms, seconds_between, stays_true
 
 AGENTS = 200
+STARTING_AT_ONCE = 10
 
 
 @pytest.mark.alone
@@ -13,9 +14,10 @@ def test_200_agents_run_with_no_suspect(cluster, seconds):
     cluster.start_head(timeout=None, heartbeat=None)
     watcher = cluster.watch()
     for i in range(AGENTS):
-        agent = cluster.new_agent(f"node-{i}", "--labels", f"rack={i % 10}").launch()
-        # One at a time: on two cores, 200 programs starting at once would starve the others.
-        agent.wait_for(lambda: f'"{agent.name}"' in watcher.stdout, "its joining")
+        cluster.new_agent(f"node-{i}", "--labels", f"rack={i % 10}").launch()
+        # On two cores, 200 programs starting at once would starve those that have joined.
+        if (i + 1) % STARTING_AT_ONCE == 0:
+            watcher.wait_for_event("joined", count=i + 1)
 
     stays_true(lambda: '"suspect"' not in watcher.stdout, seconds, "the absence of suspects")
 

@@ -118,8 +118,9 @@ class Relay:
             with self._lock:
                 for direction, order in self._standing.items():
                     order(link, direction)
-                link.start()
+                # Listed first, so that whoever has seen its bytes can find it.
                 self.links.append(link)
+                link.start()
 
     def _order(self, order, directions):
         with self._lock:
