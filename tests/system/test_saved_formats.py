@@ -1,0 +1,52 @@
+"""What an earlier version wrote still opens. saved/README.md describes the files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.lives import verdict
+
+SAVED = Path(__file__).parent / "saved/1"
+
+
+def holds(new, old):
+    """Whether JSON says all that it used to. It may say more."""
+    if isinstance(old, dict):
+        return isinstance(new, dict) and all(k in new and holds(new[k], old[k]) for k in old)
+    return new == old
+
+
+@pytest.mark.parametrize("source", ["store.db", "backup"])
+def test_a_cluster_goes_on_from_the_first_formats(cluster, source):
+    head = cluster.new_head("--tls", "on")
+    events = json.loads((SAVED / "events.json").read_text())
+    if source == "backup":
+        head.start("--restore", SAVED / source)
+        events = [{key: event[key] for key in event.keys() - {"cursor"}} for event in events]
+    else:
+        cluster.write(head.state_dir / source, (SAVED / source).read_bytes())
+        head.start()
+
+    now = cluster.json("events", "--join", SAVED / "admin.join", "--head", head.address)
+    assert len(now) >= len(events) and all(map(holds, now, events))
+    lives = {event["node"]["name"]: event["node"] for event in events if event["node"]}
+    assert holds(cluster.json("node", "gone"), lives["gone"])
+    assert cluster.json("node", "killed")["state"] == "suspect"
+    assert cluster.json("status")["deaths"]["preempted"] == 1
+
+    cluster.write("boot/proc/sys/kernel/random/boot_id", (SAVED / "boot_id").read_bytes())
+    flags = ["--join", SAVED / "agent.join", "--head", head.address, "--sysroot", "boot"]
+    resumer = cluster.new_agent("resumer", *flags, "--on-death", "echo $MUSTER_NODE died >&2")
+    leaver = cluster.new_agent("leaver", *flags)
+    for agent in [leaver, resumer]:
+        shutil.copytree(SAVED / agent.name, agent.state_dir)
+
+    leaver.launch().wait_for_log("joined as leaver")
+    left = cluster.json("node", lives["leaver"]["id"])
+    assert (*verdict(left), left["death"]["message"]) == ("idle", "declared", "no work")
+    resumer.launch().wait_for_log(f"resumed as resumer, id {lives['resumer']['id']}")
+    if source == "store.db":
+        resumer.wait_for_log("leaver died")
+        assert "gone died" not in resumer.stderr
