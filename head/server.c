@@ -210,7 +210,17 @@ static bool open_door(struct server *server, const struct head_settings *setting
         return false;
     endpoint_bound(endpoint, settings, door.address.port);
     server->join = (struct join_target){endpoint->advertised, endpoint->tls, settings->state_dir};
-    return write_join_files(identity, &server->join, error);
+    return true;
+}
+
+static bool load_records(struct core *core, const struct batch *records, const char *state_dir,
+                         struct error *error)
+{
+    for (size_t i = 0; i < records->count; i++) {
+        if (!core_load(core, &records->changes[i], error))
+            return FAIL_AT(error, "%s", state_dir);
+    }
+    return true;
 }
 
 static bool start_core(struct server *server, const struct head_settings *settings,
@@ -224,14 +234,15 @@ static bool start_core(struct server *server, const struct head_settings *settin
         .store = store_names[settings->store],
         .join = server->join,
     };
-    server->core = core_new(&core, &effects, server, home->identity, now());
+    struct identity *identity = home->identity;
     home->identity = NULL;
-    for (size_t i = 0; i < home->records.count; i++) {
-        if (!core_load(server->core, &home->records.changes[i], error)) {
-            core_free(server->core);
-            server->core = NULL;
-            return FAIL_AT(error, "%s", settings->state_dir);
-        }
+    server->core = core_new(&core, &effects, server, identity, now());
+    /* In this order, so that a store which is refused leaves the join files as they were. */
+    if (!load_records(server->core, &home->records, settings->state_dir, error) ||
+        !write_join_files(identity, &server->join, error)) {
+        core_free(server->core);
+        server->core = NULL;
+        return false;
     }
     batch_clear(&home->records);
     core_start(server->core, &home->summary, now());

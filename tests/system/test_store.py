@@ -74,6 +74,11 @@ DAMAGE = {
     "a lost table": (lambda store: edit(store, "DROP TABLE deaths"), "is damaged"),
     "another program's": (replace_by_another_database, "not a Muster store"),
     "a newer format": (lambda store: edit(store, "PRAGMA user_version = 2"), "newer Muster"),
+    "a newer record": (
+        lambda store: edit(store, "INSERT INTO records VALUES ('later', 'key', x'80')"), "newer"),
+    "a broken life": (
+        lambda store: edit(store, "UPDATE records SET value = x'c1' WHERE kind = 'life'"),
+        "damaged"),
     "a broken identity": (
         lambda store: edit(store, "UPDATE records SET value = x'80' WHERE kind = 'identity'"),
         "damaged"),
