@@ -72,6 +72,32 @@ def test_under_a_head_it_stops_deaths_and_joins_but_not_heartbeats(cluster):
     assert head.stderr.count(FULL) == head.stderr.count("can be written again") == 1
 
 
+@pytest.mark.parametrize("how", ["stop", "kill"])
+@pytest.mark.parametrize("when", ["before", "while it is down"])
+def test_a_head_starts_again_on_a_full_disk(cluster, how, when):
+    head, disk = start_on_a_disk(cluster)
+    agent = cluster.start_agent("a")
+    life = agent.node()["id"]
+    if when == "before":
+        overflow(head, disk)
+    getattr(head, how)()
+    disk.fill()
+    head.start(**disk.inside)
+
+    agent.kill()
+    agent.launch().wait_for_log(f"resumed as a, id {life}")
+    assert "joined" in [event["type"] for event in cluster.json("events")]
+    cluster.cli("backup", "rescue")
+    disk.make_room()
+    cluster.start_agent("b")
+    assert health(cluster)["healthy"]
+    lives = ids_by_name(cluster)
+    assert lives["a"] == life
+    head.kill()
+    head.start(**disk.inside)
+    assert ids_by_name(cluster) == lives
+
+
 def test_under_an_agent_it_stops_neither_joining_nor_the_goodbye(cluster, head):
     watcher = cluster.watch()
     agent = cluster.new_agent("a", "--on-death", "echo heard of $MUSTER_NODE >&2")

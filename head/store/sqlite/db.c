@@ -16,15 +16,17 @@ enum {
  * on, which would write every trimmed page once more.
  */
 #define WRITE_SETTINGS "PRAGMA recursive_triggers = ON; PRAGMA secure_delete = FAST;"
+#define DURABLE_SETTINGS \
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
 
 static const struct {
     bool writes;
     const char *uri_options;
     const char *settings;
 } modes[] = {
-    [DB_WRITE] = {true, "",
-                  "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                  "PRAGMA journal_size_limit = 8388608;" WRITE_SETTINGS COMMON_SETTINGS},
+    [DB_WRITE] = {true, "", DURABLE_SETTINGS WRITE_SETTINGS COMMON_SETTINGS},
+    /* This VFS keeps the WAL's index in memory, where the process's other connections find it. */
+    [DB_WRITE_ALONE] = {true, "?vfs=unix-excl", DURABLE_SETTINGS WRITE_SETTINGS COMMON_SETTINGS},
     [DB_READ] = {false, "", COMMON_SETTINGS},
     [DB_DRAFT] =
         {true, "",

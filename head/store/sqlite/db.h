@@ -16,6 +16,8 @@ struct db {
 
 enum db_mode {
     DB_WRITE,
+    /* Needs no -shm file, and so no room on the disk, but locks every other program out. */
+    DB_WRITE_ALONE,
     DB_READ,
     /* Writes with no journal and no syncing, for a file that is thrown away on any failure. */
     DB_DRAFT,

@@ -205,6 +205,18 @@ static bool create(const char *path, struct error *error)
     return ok;
 }
 
+/* A clean stop removes the -shm file, and a disk that has filled since has no room for another. */
+static struct db *open_writer(const char *path, struct error *error)
+{
+    struct error why;
+    struct db *writer = db_open(path, DB_WRITE, &why);
+    if (!writer)
+        writer = db_open(path, DB_WRITE_ALONE, NULL);
+    if (!writer)
+        error_set(error, why.code, "%s", why.message);
+    return writer;
+}
+
 struct store *store_open_sqlite(const char *path, struct store_limits limits, struct error *error)
 {
     assert(limits.events >= 1 && limits.deaths >= 0);
@@ -213,7 +225,7 @@ struct store *store_open_sqlite(const char *path, struct store_limits limits, st
         !(vacant ? create(path, error) : store_file_inspect(path, error)))
         return NULL;
 
-    struct db *writer = db_open(path, DB_WRITE, error);
+    struct db *writer = open_writer(path, error);
     struct db *reader = writer ? db_open(path, DB_READ, error) : NULL;
     if (!reader) {
         db_close(writer);
