@@ -3,6 +3,8 @@
 #include "client/driver/life_file.h"
 #include "common/net/conn.h"
 
+#define RESAVE_INTERVAL SECOND
+
 struct wire {
     struct driver *driver;
     struct dial *dial;
@@ -13,6 +15,8 @@ struct save_job {
     struct job job;
     struct driver *driver;
     struct saved_life *life;
+    uint64_t number;
+    bool repeated;
     struct error error;
 };
 
@@ -112,30 +116,73 @@ static void write_life(struct job *job)
         life_file_store(save->driver->state_file, save->life, &save->error);
 }
 
-static void life_written(struct job *job)
+static void save_free(struct save_job *save)
 {
-    struct save_job *save = CONTAINER_OF(job, struct save_job, job);
-    struct driver *driver = save->driver;
-    if (save->error.code != ERROR_NONE) {
+    shape_free(&saved_life_shape, save->life);
+    free(save);
+}
+
+static void tell_first_attempt(struct driver *driver, const struct error *error)
+{
+    if (error->code != ERROR_NONE) {
         AUTO_FREE char *line = xasprintf(
-            "%s; going on, but the next agent will not know of this life", save->error.message);
+            "%s; going on, but until it can be written the next agent will not know of this life",
+            error->message);
         driver->log(driver, LEVEL_WARNING, line);
     }
     if (driver->session) {
         session_saved(driver->session, clock_now());
         driver_schedule(driver);
     }
-    shape_free(&saved_life_shape, save->life);
-    free(save);
+}
+
+/* A life that stayed unsaved would end as a crash at the agent's next restart, however late. */
+static void life_written(struct job *job)
+{
+    struct save_job *save = CONTAINER_OF(job, struct save_job, job);
+    struct driver *driver = save->driver;
+    bool failed = save->error.code != ERROR_NONE;
+    if (!save->repeated)
+        tell_first_attempt(driver, &save->error);
+    else if (!failed)
+        driver->log(driver, LEVEL_INFO, "the saved life is up to date again");
+
+    if (failed && save->number == driver->saves && driver->session) {
+        driver->failed_save = save;
+        loop_set_timer(driver->loop, &driver->resave, clock_now() + RESAVE_INTERVAL);
+    } else {
+        save_free(save);
+    }
+}
+
+static void resave(struct timer *timer)
+{
+    struct driver *driver = CONTAINER_OF(timer, struct driver, resave);
+    struct save_job *save = driver->failed_save;
+    driver->failed_save = NULL;
+    save->repeated = true;
+    save->error.code = ERROR_NONE;
+    worker_submit(driver->worker, &save->job);
+}
+
+static void drop_failed_save(struct driver *driver)
+{
+    loop_set_timer(driver->loop, &driver->resave, NEVER);
+    if (driver->failed_save)
+        save_free(driver->failed_save);
+    driver->failed_save = NULL;
 }
 
 static void save_life(void *context, const struct saved_life *life)
 {
+    struct driver *driver = context;
+    drop_failed_save(driver);
     struct save_job *save = NEW(struct save_job);
     save->job = (struct job){write_life, life_written};
-    save->driver = context;
+    save->driver = driver;
     save->life = shape_copy(&saved_life_shape, life);
-    worker_submit(save->driver->worker, &save->job);
+    save->number = ++driver->saves;
+    worker_submit(driver->worker, &save->job);
 }
 
 static void changed(void *context)
@@ -169,6 +216,7 @@ bool driver_open(struct driver *driver, const struct router_settings *route,
 
     driver->state_file = xstrdup(state_file);
     driver->timer.fire = tick;
+    driver->resave.fire = resave;
     driver->last_turn = clock_now();
     driver->effects = (struct session_effects){
         refresh,      dial_head, send_message, close_wire, own_address, driver->page,
@@ -186,6 +234,7 @@ void driver_stop(struct driver *driver)
         return;
     router_stop(driver->router);
     loop_set_timer(driver->loop, &driver->timer, NEVER);
+    drop_failed_save(driver);
     session_free(driver->session);
     driver->session = NULL;
 }

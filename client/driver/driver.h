@@ -20,6 +20,9 @@ struct driver {
     struct router *router;
     struct timer timer;
     char *state_file;
+    uint64_t saves;
+    struct save_job *failed_save; /* the newest, while it waits for `resave` */
+    struct timer resave;
 };
 
 /* `state_file` may be NULL. Close it whatever the result. */

@@ -114,6 +114,17 @@ def test_under_an_agent_it_stops_neither_joining_nor_the_goodbye(cluster, head):
     assert not list(disk.path.glob("*.tmp-*"))
 
 
+def test_an_agent_saves_its_life_once_there_is_room(cluster, head):
+    agent = cluster.new_agent("a")
+    disk = Disk(cluster, agent.state_dir)
+    disk.fill()
+    life = agent.start(**disk.inside).node()["id"]
+    disk.make_room()
+    agent.wait_for((disk.path / "life").exists, "a saved life")
+    agent.kill()
+    agent.launch(**disk.inside).wait_for_log(f"resumed as a, id {life}")
+
+
 def test_a_backup_to_a_full_disk_keeps_the_one_before(cluster, head):
     folder = cluster.new_path("backups")
     disk = Disk(cluster, folder)
