@@ -3,12 +3,16 @@
 #include <string.h>
 #include <utlist.h>
 
+/* The resolver takes longer to give up than a command waits, so its silence is told after this. */
+#define SLOW_LOOKUP SECOND
+
 /* One of the join file's addresses, and what it last stood for. */
 struct host {
     struct router *router;
     struct address address;
     struct address_list found;
     struct lookup *lookup;
+    millis asked_at;
     struct host *prev, *next;
 };
 
@@ -127,10 +131,25 @@ static void update_hosts(struct router *router)
     for (size_t i = 0; i < given.count; i++) {
         struct host *host = host_for(router, &old, &given.items[i]);
         DL_APPEND(router->hosts, host);
-        if (!host->lookup && !address_is_numeric(&host->address))
+        if (!host->lookup && !address_is_numeric(&host->address)) {
             host->lookup = lookup_start(router->loop, &host->address, resolved, host);
+            host->asked_at = clock_now();
+        }
     }
     drop_hosts(old);
+}
+
+static void tell_slow_lookup(const struct router *router)
+{
+    for (const struct host *host = router->hosts; host; host = host->next) {
+        if (host->lookup && clock_now() - host->asked_at >= SLOW_LOOKUP) {
+            struct error problem;
+            error_set(&problem, ERROR_UNREACHABLE,
+                      "cannot resolve %s: the name server does not answer", host->address.host);
+            router->listener(router->context, NULL, &problem);
+            return;
+        }
+    }
 }
 
 static void take_join_file(struct router *router)
@@ -153,7 +172,8 @@ static void use_join_file(struct job *job)
         router->listener(router->context, NULL, &router->error);
     if (router->join.head) {
         update_hosts(router);
-        publish(router);
+        if (!publish(router))
+            tell_slow_lookup(router);
     }
 }
 

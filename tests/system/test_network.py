@@ -11,7 +11,7 @@ import pytest
 from harness import (BRIEF_TIMEOUT, DOWN, HEARTBEAT, UP, forms, seconds_between, stays_true,
                      wait_until)
 from harness.lives import verdict
-from harness.network import Namespaces, Relays, start_network
+from harness.network import HEAD_NAME, Namespaces, Relays, start_network
 
 DEFAULTS = {"timeout": None, "heartbeat": None}
 BRIEF = {"timeout": BRIEF_TIMEOUT}
@@ -142,6 +142,17 @@ def test_a_name_server_that_hangs_delays_no_heartbeat_redial_or_exit(cluster, ro
     assert host.agent.stop() == 0
     network.watcher.wait_for_event("died", "a")
     assert network.watcher.story("a") == ["joined", "died"]
+
+
+def test_a_name_server_that_hangs_is_named_as_the_cause(cluster):
+    host = start_network(cluster, kind=Namespaces).add_host("a")
+    start_name_server_that_hangs(cluster, host)
+    host.find_head_at(None)
+
+    cause = f"cannot resolve {HEAD_NAME}: the name server does not answer"
+    host.agent.launch()
+    assert cause in cluster.cli("nodes", status=4, **host.options).stderr
+    host.agent.wait_for_log(cause)
 
 
 @forms("rounds, times", short=(1, SLOW_BEATS), full=(20, DEFAULTS))
