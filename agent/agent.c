@@ -6,6 +6,7 @@
 
 #include "agent/answers.h"
 #include "agent/deaths.h"
+#include "agent/exit_limit.h"
 #include "agent/joining.h"
 #include "agent/local.h"
 #include "agent/reload.h"
@@ -226,7 +227,9 @@ static bool finish(struct agent *agent, struct error *error)
     struct member_status status;
     member_status(agent->member, &status);
     AUTO_JSON json_t *farewell = answer_leave(&status);
+    exit_limit_start(status.phase == MEMBER_FAILED ? status.problem.code : ERROR_NONE);
 
+    reload_free(agent->reload);
     deaths_free(agent->deaths);
     member_abandon(agent->member);
     log_departure(agent, &status);
@@ -255,7 +258,6 @@ bool agent_run(const struct agent_settings *settings, int argc, char *const argv
     if (ok) {
         start(&agent, argc, argv);
         loop_run(agent.loop);
-        reload_free(agent.reload);
         ok = finish(&agent, error);
     }
     unlock(&agent);

@@ -6,6 +6,7 @@ agent_sources = files(
   'deaths.c',
   'detect.c',
   'detect_gpu.c',
+  'exit_limit.c',
   'exit_report.c',
   'hook.c',
   'joining.c',

@@ -43,6 +43,8 @@ enum {
     /* For each connection. One that waits for the answer to a leave has no time limit. */
     LIMIT_LOCAL_REQUESTS = 8,
     LIMIT_LOCAL_MS = 10000,
+    /* For an agent to tidy up and exit, once its goodbye is over. */
+    LIMIT_EXIT_MS = 10000,
 
     /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
     LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,

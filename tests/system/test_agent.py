@@ -186,6 +186,16 @@ def test_a_reload_that_hangs_holds_up_neither_answers_nor_the_exit(cluster, head
     assert agent.node()["death"]["reason"] == "stopped"
 
 
+def test_a_file_that_hangs_does_not_keep_it_from_exiting(cluster, head):
+    join = cluster.write("agent.join", head.join_file("agent").read_text())
+    agent = cluster.start_agent("a", "--join", join)
+    join.unlink()
+    os.mkfifo(join)
+    head.stop()
+    with open(join, "w"):  # returns once the agent reads it, to dial again
+        assert agent.stop() == 0
+
+
 def test_a_sighup_during_a_reload_is_not_lost(cluster, head):
     agent, path, pipe = start_a_reload_that_hangs(cluster)
     with pipe:

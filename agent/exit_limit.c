@@ -1,0 +1,25 @@
+#include "agent/exit_limit.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "common/base/log.h"
+#include "common/base/times.h"
+#include "common/limits.h"
+#include "common/net/thread.h"
+
+static void *wait_and_exit(void *code)
+{
+    poll(NULL, 0, LIMIT_EXIT_MS);
+    log_warning("still tidying up after %s, so exiting as it is; check for a disk that hangs",
+                duration_format(LIMIT_EXIT_MS).text);
+    log_close();
+    _exit(error_exit_status((enum error_code)(intptr_t)code));
+}
+
+void exit_limit_start(enum error_code code)
+{
+    pthread_t thread;
+    if (thread_start(&thread, wait_and_exit, (void *)(intptr_t)code, NULL))
+        pthread_detach(thread);
+}
