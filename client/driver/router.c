@@ -186,7 +186,11 @@ struct router *router_new(struct loop *loop, struct worker *worker,
         loop,     worker,  {xstrdup(settings->join), settings->role, xstrdup(settings->head)},
         listener, context, .job = {read_join_file, use_join_file}};
     if (settings->join && !join_file_read(settings->join, &router->join, error)) {
-        error->code = ERROR_INVALID;
+        struct error cause = *error;
+        error_set(error, ERROR_INVALID, "%s%s", cause.message,
+                  cause.code == ERROR_NOT_FOUND
+                      ? "; copy the join file from the head's state folder"
+                      : "");
         router_free(router);
         return NULL;
     }

@@ -38,6 +38,12 @@ def test_bad_input_exits_2_and_leaves_no_state(cluster, flags, place):
     assert not agent.state_dir.exists()
 
 
+def test_a_missing_join_file_is_named_with_the_remedy(cluster):
+    agent = cluster.new_agent("a", "--join", "absent").launch()
+    assert agent.wait() == 2
+    assert "absent: No such file or directory; copy the join file" in agent.stderr
+
+
 def test_a_second_agent_is_refused_the_state_folder(cluster, head):
     agent = cluster.start_agent("a")
     first = agent.process
