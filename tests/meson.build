@@ -4,6 +4,7 @@ if not check.found()
 endif
 
 subdir('unit')
+subdir('fuzz')
 subdir('system')
 
 # These run only when asked for, with --suite.
