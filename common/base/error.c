@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/text.h"
+
 const char *const error_names[] = {
     [ERROR_NONE] = "ok",
     [ERROR_FAILED] = "failed",
@@ -19,16 +21,13 @@ const char *const error_names[] = {
     NULL,
 };
 
-/* Takes `text`. One that is too long is cut between characters. */
+/* Takes `text`. Errors go on the wire and into JSON, so whatever they quote is made UTF-8. */
 static void store(struct error *error, enum error_code code, char *text)
 {
-    size_t length = strnlen(text, sizeof error->message - 1);
-    while (length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80)
-        length--;
     if (error) {
+        AUTO_FREE char *clean = text_clean(text, sizeof error->message - 1);
         error->code = code;
-        memcpy(error->message, text, length);
-        error->message[length] = '\0';
+        memcpy(error->message, clean, strlen(clean) + 1);
     }
     free(text);
 }
