@@ -46,7 +46,7 @@ static bool is_set(const struct field *field, const void *object)
     case FIELD_BOOL:
         return FIELD_AT(bool, object, field);
     case FIELD_INT:
-        return FIELD_AT(int64_t, object, field) > 0;
+        return field->required || FIELD_AT(int64_t, object, field) > 0;
     case FIELD_ENUM:
         return field->names[FIELD_AT(int, object, field)][0] != '\0';
     case FIELD_TOKEN:

@@ -1,7 +1,7 @@
 /*
  * A shape describes a struct's fields once, and from it the struct is encoded as a msgpack map,
- * decoded, copied and freed. A field at zero is left out, a missing one reads as zero and an
- * unknown one is skipped, so that formats can grow.
+ * decoded, copied and freed. A field at zero is left out unless it is required, a missing one reads
+ * as zero and an unknown one is skipped, so that formats can grow.
  */
 #pragma once
 
