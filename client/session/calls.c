@@ -166,6 +166,14 @@ static bool expand_death(struct event *event)
     return true;
 }
 
+/* A watcher may rely on a death's having its node, and the node its death. */
+static bool is_known(const struct event *event)
+{
+    if (event->type == EVENT_DIED || event->type == EVENT_AMENDED)
+        return event->node && event->node->death;
+    return event->type != EVENT_NONE && event->type < EVENT_READY;
+}
+
 /* Leaves in `page->events` all that the watcher is to see of this page. */
 static void make_events(struct call *call, struct page *page)
 {
@@ -180,10 +188,7 @@ static void make_events(struct call *call, struct page *page)
     const event_list *given = page->deaths.count ? &page->deaths : &page->events;
     for (size_t i = 0; i < given->count; i++) {
         struct event *event = given->items[i];
-        bool known = given == &page->deaths
-                         ? expand_death(event)
-                         : event->type != EVENT_NONE && event->type < EVENT_READY;
-        if (known) {
+        if (given == &page->deaths ? expand_death(event) : is_known(event)) {
             free(event->cursor);
             event->cursor = cursor_format(page->epoch, event->seq);
             event_list_add(&events, event_ref(event));
@@ -208,9 +213,14 @@ void calls_page(struct session *session, struct page *page)
         node_list_add(&call->nodes, node_ref(page->nodes.items[i]));
     node_list_clear(&page->nodes);
 
+    /* Without a place in the log, events could have no cursors. */
+    bool placed = operation_streams(op) && op != OP_BACKUP && page->epoch[0];
+    if (!placed)
+        event_list_clear(&page->events);
+
     if (op == OP_BACKUP) {
         page->reset = !call->begun;
-    } else if (operation_streams(op) && page->epoch[0]) {
+    } else if (placed) {
         make_events(call, page);
     } else if (page->last) {
         page->nodes = call->nodes;
