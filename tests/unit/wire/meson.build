@@ -1,1 +1,1 @@
-unit_tests += {'wire': []}
+unit_tests += {'wire': ['codec', 'decode', 'event', 'golden', 'json', 'view']}

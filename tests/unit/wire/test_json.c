@@ -1,0 +1,87 @@
+/* The JSON that users script against, to the letter. */
+#include "tests/unit/wire/fixture.h"
+
+#define DEAD_NODE \
+    "{'id': '$a', 'name': 'gpu-07', 'address': '192.0.2.7', 'version': '0.1.0', 'state': 'dead', " \
+    "'labels': {'gpu': 'h100', 'muster/name': 'gpu-07'}, 'resources': {'cpu': 64000}, " \
+    "'joined': 1798189200000, 'last_seen': 1798191667120, " \
+    "'drain': {'reason': 'preempted', 'message': 'spot notice', 'by': 'muster@gpu-07', " \
+    "'deadline': 1798191670000}, " \
+    "'death': {'reason': 'preempted', 'expected': true, 'evidence': 'inferred', " \
+    "'message': 'spot notice; went silent before the drain finished', 'time': 1798191677125}}"
+
+#define DEAD_NODE_SHOWN \
+    "{'id': '" TOKEN_A "', 'name': 'gpu-07', 'address': '192.0.2.7', 'version': '0.1.0', " \
+    "'state': 'dead', 'labels': {'gpu': 'h100', 'muster/name': 'gpu-07'}, " \
+    "'resources': {'cpu': 64}, 'available': {'cpu': 0}, " \
+    "'joined': '2026-12-25T09:00:00.000Z', 'last_seen': '2026-12-25T09:41:07.120Z', " \
+    "'drain': {'reason': 'preempted', 'message': 'spot notice', 'by': 'muster@gpu-07', " \
+    "'deadline': '2026-12-25T09:41:10.000Z'}, " \
+    "'death': {'reason': 'preempted', 'expected': true, 'evidence': 'inferred', " \
+    "'message': 'spot notice; went silent before the drain finished', " \
+    "'time': '2026-12-25T09:41:17.125Z'}}"
+
+static void assert_json(json_t *value, const char *expected)
+{
+    AUTO_FREE char *text = json_into_text(value);
+    AUTO_FREE char *wanted = with_quotes(expected);
+    ck_assert_str_eq(text, wanted);
+}
+
+static const char *const nodes[][2] = {
+    {DEAD_NODE, DEAD_NODE_SHOWN},
+    {"{'id': '$b', 'name': 'n', 'state': 'alive', 'resources': {'gpu': 100}}",
+     "{'id': '" TOKEN_B "', 'name': 'n', 'address': '', 'version': '', 'state': 'alive', "
+     "'labels': {}, 'resources': {'gpu': 0.1}, 'available': {'gpu': 0.1}, 'joined': null, "
+     "'last_seen': null, 'drain': null, 'death': null}"},
+    {"{'id': '$b', 'name': 'n', 'state': 'later', 'drain': {}, 'death': {'reason': 'later'}}",
+     "{'id': '" TOKEN_B "', 'name': 'n', 'address': '', 'version': '', 'state': 'unknown', "
+     "'labels': {}, 'resources': {}, 'available': {}, 'joined': null, 'last_seen': null, "
+     "'drain': {'reason': 'unknown', 'message': '', 'by': '', 'deadline': null}, "
+     "'death': {'reason': 'unknown', 'expected': false, 'evidence': 'unknown', 'message': '', "
+     "'time': null}}"},
+};
+
+START_TEST(node_is_shown)
+{
+    struct node *node = object_from(&node_shape, nodes[_i][0]);
+    assert_json(json_of_node(node), nodes[_i][1]);
+    node_unref(node);
+}
+
+static const char *const events[][2] = {
+    {"{'seq': 812, 'cursor': 'c', 'time': 1798191677125, 'type': 'died', 'message': 'm', "
+     "'node': " DEAD_NODE "}",
+     "{'seq': 812, 'cursor': 'c', 'time': '2026-12-25T09:41:17.125Z', 'type': 'died', "
+     "'message': 'm', 'node': " DEAD_NODE_SHOWN "}"},
+    {"{'seq': 1, 'cursor': 'c', 'time': 1, 'type': 'head-started', 'message': 'é\\n\\u001b'}",
+     "{'seq': 1, 'cursor': 'c', 'time': '1970-01-01T00:00:00.001Z', 'type': 'head-started', "
+     "'message': 'é\\n\\u001B', 'node': null}"},
+    {"{'type': 'ready', 'cursor': 'c'}", "{'type': 'ready', 'cursor': 'c'}"},
+    {"{'type': 'reset', 'cursor': 'c'}", "{'type': 'reset', 'cursor': 'c', 'nodes': []}"},
+    {"{'type': 'reset', 'cursor': 'c', 'nodes': [" DEAD_NODE "]}",
+     "{'type': 'reset', 'cursor': 'c', 'nodes': [" DEAD_NODE_SHOWN "]}"},
+};
+
+START_TEST(event_is_shown)
+{
+    struct event *event = object_from(&event_shape, events[_i][0]);
+    assert_json(json_of_event(event), events[_i][1]);
+    event_unref(event);
+}
+
+START_TEST(numbers_are_whole_where_they_can_be)
+{
+    assert_json(json_of_number(68719476736.0), "68719476736");
+    assert_json(json_of_number(0.3), "0.3");
+    assert_json(json_of_duration(1500), "1.5");
+    assert_json(json_of_duration(MINUTE), "60");
+    assert_json(json_of_duration(NEVER), "null");
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, node_is_shown, 0, COUNT(nodes));
+    tcase_add_loop_test(tests, event_is_shown, 0, COUNT(events));
+    tcase_add_test(tests, numbers_are_whole_where_they_can_be);
+}
