@@ -5,6 +5,7 @@ endif
 
 subdir('unit')
 subdir('fuzz')
+subdir('sim')
 subdir('system')
 
 # These run only when asked for, with --suite.

@@ -1,0 +1,49 @@
+/*
+ * The checks. Each holds what the head or a client did against the truth, and ends the run with
+ * world_fail() and one of the names that docs/simulation.md lists.
+ */
+#pragma once
+
+#include "tests/sim/checks/truth.h"
+
+/* From the design, and on purpose not from the code that is checked. */
+enum {
+    BEATS_TO_SUSPECT = 3,
+    LEAST_MASS_SILENCE = 5,
+};
+
+static inline bool is_living(const struct life_truth *life)
+{
+    return life->node && !life->node->death;
+}
+
+/* log.c: the batch has reached the disk. It passes each new event to the checks below. */
+void check_commit(struct world *world, const struct batch *batch);
+/* The number in a node's label, or -1. */
+int label_value(const struct node *node, const char *key);
+
+/* timing.c. These see the truth as it stood before the event. */
+void check_suspicion(struct world *world, const struct logged *entry);
+void check_hold(struct world *world, const struct logged *entry);
+/* For a death with no goodbye. */
+void check_death_time(struct world *world, const struct logged *entry);
+/* How long a running agent may take to be heard, once nothing is in its way. */
+millis recovery_time(const struct world *world, const struct process *process, millis from);
+
+/* reasons.c */
+void check_death(struct world *world, const struct logged *entry);
+void check_amendment(struct world *world, const struct logged *entry);
+
+/* rulings.c */
+void check_ruling(const struct connection *connection, const struct message *message);
+/* The process is about to exit of its own accord. */
+void check_exit(const struct process *process);
+
+/* watches.c. `seq` is where the page leaves the watcher. */
+void check_page(struct machine *machine, const event_list *events, int64_t seq);
+void check_pages_held(struct machine *machine, size_t count);
+/* Whether the log has nothing more for it. */
+bool watcher_caught_up(const struct machine *machine);
+
+/* healing.c: runs the world, with no new faults, until all is as it should be. */
+void check_healing(struct world *world);

@@ -1,0 +1,200 @@
+/*
+ * A death's reason must be the first row of the table that fits what the head had read, and must
+ * be true. Every goodbye and exit report names its process, so a death's message shows its source.
+ */
+#include "tests/sim/checks/checks.h"
+
+#include <string.h>
+
+static bool is(const struct death *death, enum reason reason, enum evidence evidence)
+{
+    return death->reason == reason && death->evidence == evidence;
+}
+
+static bool cites(const struct world *world, const struct death *death, const char *what,
+                  const struct process *process)
+{
+    return process && strncmp(death->message, what, strlen(what)) == 0 &&
+           truth_author(world, death->message) == process;
+}
+
+static bool is_by_goodbye(const struct world *world, const struct death *death,
+                          const struct story *story)
+{
+    if (!cites(world, death, "goodbye", story->goodbye_of))
+        return false;
+    const struct goodbye *goodbye = &story->goodbye_of->truth.goodbye;
+    bool failure = goodbye->reason == REASON_CRASHED || goodbye->reason == REASON_OUT_OF_MEMORY;
+    return is(death, goodbye->reason,
+              failure && !goodbye->chosen ? EVIDENCE_WITNESSED : EVIDENCE_DECLARED);
+}
+
+static bool is_by_exit(const struct world *world, const struct death *death,
+                       const struct story *story)
+{
+    return cites(world, death, "exit", story->exit_of) &&
+           is(death, story->exit_of->truth.out_of_memory ? REASON_OUT_OF_MEMORY : REASON_CRASHED,
+              EVIDENCE_WITNESSED);
+}
+
+/* Whether the head that made this entry had read the story. */
+static bool was_read(const struct world *world, const struct story *story,
+                     const struct logged *entry)
+{
+    return story->read >= truth_head_start(world, entry->at) && story->read <= entry->at;
+}
+
+/* An exit explains nothing once an agent that started after its report has held the life. */
+static bool is_outdated(const struct story *story, millis time)
+{
+    const struct life_truth *life = story->life;
+    for (size_t i = 0; i < life->story_count; i++) {
+        const struct story *later = life->stories[i];
+        if (later->answer == MESSAGE_ACCEPTED && later->read < time &&
+            later->process->machine == story->process->machine &&
+            later->process->truth.started > story->made)
+            return true;
+    }
+    return false;
+}
+
+static bool is_from_another_boot(const struct story *story)
+{
+    return story->type == MESSAGE_CLAIM && story->process->boot != story->life->boot;
+}
+
+/* Whether the story, told of a living node, bears the death out. */
+static bool supports(const struct world *world, const struct story *story,
+                     const struct logged *entry)
+{
+    const struct death *death = entry->event->node->death;
+    /* An earlier head may have stored a report, and not the return that followed it. */
+    if (story->read && story->read <= entry->at && is_by_exit(world, death, story))
+        return !was_read(world, story, entry) || !is_outdated(story, entry->at);
+    if (!was_read(world, story, entry))
+        return false;
+    if (is(death, REASON_REBOOTED, EVIDENCE_WITNESSED))
+        return is_from_another_boot(story) && !story->foreign;
+    return is_by_goodbye(world, death, story);
+}
+
+/* Whether the story, told of a living node, fits a higher row than the death does. */
+static bool outranks(const struct world *world, const struct story *story,
+                     const struct logged *entry, struct contact contact)
+{
+    const struct death *death = entry->event->node->death;
+    if (!was_read(world, story, entry) || story->read == entry->at ||
+        story->read <= contact.heard.most)
+        return false;
+    bool has_source = truth_author(world, death->message) != NULL;
+    if (story->type == MESSAGE_GOODBYE)
+        return story->answer != MESSAGE_REFUSED && !has_source;
+    if (story->type == MESSAGE_REPORT)
+        return story->answer == MESSAGE_NOTED && story->process->boot == story->life->boot &&
+               !is_outdated(story, entry->at) && !has_source;
+    return is_from_another_boot(story) && story->answer == MESSAGE_REFUSED && !story->foreign &&
+           death->evidence == EVIDENCE_INFERRED;
+}
+
+static void complain(struct world *world, const struct logged *entry, const char *why)
+{
+    const struct death *death = entry->event->node->death;
+    world_fail(world, "reason", "%.8s is %s, %s (%s), but %s", entry->life->id,
+               reason_names[death->reason], evidence_names[death->evidence], death->message, why);
+}
+
+/* Only its holder may end a life that is in contact. */
+static void check_speaker(struct world *world, const struct logged *entry,
+                          const struct story *story, struct contact contact)
+{
+    const struct connection *holder = entry->life->holder;
+    if (holder && holder->truth.process != story->goodbye_of && holder->server.read &&
+        !contact.maybe_closed && contact.heard.least > truth_head_start(world, entry->at) &&
+        contact.silence.most < BEATS_TO_SUSPECT * world->settings.heartbeat)
+        world_fail(world, "contact", "%.8s was ended by another's goodbye", entry->life->id);
+}
+
+void check_death(struct world *world, const struct logged *entry)
+{
+    const struct life_truth *life = entry->life;
+    const struct death *death = entry->event->node->death;
+    struct contact contact = truth_contact(world, life, entry->at);
+    const struct story *goodbye = NULL;
+    bool supported = (is(death, REASON_CRASHED, EVIDENCE_INFERRED) && contact.maybe_closed) ||
+                     (is(death, REASON_LOST, EVIDENCE_INFERRED) && !contact.surely_closed);
+    for (size_t i = 0; i < life->story_count; i++) {
+        const struct story *story = life->stories[i];
+        supported |= supports(world, story, entry);
+        if (outranks(world, story, entry, contact))
+            complain(world, entry, "the head had better evidence");
+        if (story->type == MESSAGE_GOODBYE && was_read(world, story, entry) &&
+            story->answer != MESSAGE_REFUSED && (!goodbye || is_by_goodbye(world, death, story)))
+            goodbye = story;
+    }
+    if (!supported)
+        complain(world, entry, "nothing bears that out");
+    if (death->expected != (death->reason < REASON_CRASHED))
+        complain(world, entry, "it is wrong about being expected");
+    if (goodbye && death->evidence != EVIDENCE_INFERRED)
+        check_speaker(world, entry, goodbye, contact);
+    else
+        check_death_time(world, entry);
+}
+
+/* How a process spent the time since its last contact. It can tell each part only roughly. */
+struct absence {
+    millis by_its_clock, paused, stopped, blur;
+};
+
+static struct absence absence_of(const struct world *world, const struct story *story)
+{
+    const struct host *host = &story->process->machine->host;
+    struct troubled paused =
+        truth_troubled(world, host, TROUBLE_PAUSE, story->contact, story->made);
+    struct troubled stopped =
+        truth_troubled(world, host, TROUBLE_STOP, story->contact, story->made);
+    millis span = story->made - story->contact;
+    /* A pause shows by how late the next timer runs, which was up to a heartbeat away. */
+    millis each = millis_max(world->settings.heartbeat, 100);
+    return (struct absence){span - stopped.total, paused.total, stopped.total,
+                            2 + span / 1000 + paused.count * each};
+}
+
+/* Whether the story, told of a dead node, leads to this verdict. */
+static bool explains(const struct world *world, const struct story *story,
+                     const struct death *death)
+{
+    millis timeout = world->settings.timeout;
+    bool other_boot = !story->goodbye_of && story->process->boot != story->life->boot;
+    const struct story *then = story->goodbye_of ? &story->goodbye_of->truth.farewell : story;
+    struct absence absence = absence_of(world, then);
+
+    if (story->goodbye_of && !then->restarted) {
+        if (is_by_goodbye(world, death, story))
+            return absence.by_its_clock <= timeout + absence.blur;
+        if (absence.by_its_clock < timeout - absence.blur)
+            return false;
+    }
+    if (then->exit_of)
+        return is_by_exit(world, death, then);
+    if (other_boot)
+        return is(death, REASON_REBOOTED, EVIDENCE_WITNESSED);
+    if (then->restarted)
+        return is(death, REASON_CRASHED, EVIDENCE_WITNESSED);
+    if (is(death, REASON_FROZEN, EVIDENCE_WITNESSED))
+        return absence.paused + absence.stopped + absence.blur >= timeout / 2;
+    return is(death, REASON_PARTITIONED, EVIDENCE_WITNESSED) &&
+           absence.paused < timeout / 2 + absence.blur &&
+           absence.by_its_clock + absence.blur >= timeout / 2;
+}
+
+void check_amendment(struct world *world, const struct logged *entry)
+{
+    const struct life_truth *life = entry->life;
+    for (size_t i = 0; i < life->story_count; i++) {
+        if (was_read(world, life->stories[i], entry) &&
+            explains(world, life->stories[i], entry->event->node->death))
+            return;
+    }
+    complain(world, entry, "that is not what happened");
+}

@@ -1,0 +1,232 @@
+/*
+ * Bugs live where faults meet and where a duration just crosses a limit. So each seed uses only
+ * some kinds of fault, often strikes the same machine again at once, and favours the limits.
+ */
+#include "tests/sim/faults.h"
+
+#include "tests/sim/world/head.h"
+#include "tests/sim/world/machine.h"
+
+enum {
+    MOST_MACHINES = 20
+};
+
+static millis some_time(struct world *world)
+{
+    millis timeout = world->settings.timeout;
+    millis heartbeat = world->settings.heartbeat;
+    switch (world_between(world, 0, 5)) {
+    case 0:
+        return world_between(world, 1, heartbeat);
+    case 1:
+        return world_between(world, 1, timeout);
+    case 2:
+        return timeout - 3 * heartbeat;
+    case 3:
+        return world_between(world, timeout - 2 * heartbeat, timeout + heartbeat);
+    default:
+        return world_between(world, timeout, 5 * timeout / 2);
+    }
+}
+
+static millis some_downtime(struct world *world)
+{
+    if (world_one_in(world, 8))
+        return NEVER;
+    return world_one_in(world, 3) ? world_between(world, 1, 100) : some_time(world);
+}
+
+static void cut_host(struct world *world, struct host *host)
+{
+    int64_t ways = world_between(world, 1, 4);
+    host_cut(world, host, ways != 1, ways != 2, some_time(world));
+}
+
+static void cut(struct world *world, struct machine *machine)
+{
+    cut_host(world, &machine->host);
+}
+
+static void cut_head(struct world *world, struct machine *machine)
+{
+    (void)machine;
+    cut_host(world, &world->head->host);
+}
+
+/* Most of the fleet, which comes back together or one by one. */
+static void cut_many(struct world *world, struct machine *machine)
+{
+    (void)machine;
+    millis duration = world_one_in(world, 2) ? some_time(world) : 0;
+    for (size_t i = 0; i < world->machine_count; i++) {
+        if (!world_one_in(world, 5))
+            host_cut(world, &world->machines[i]->host, true, true,
+                     duration ? duration : some_time(world));
+    }
+}
+
+static void degrade(struct world *world, struct machine *machine)
+{
+    struct host *host = world_one_in(world, 4) ? &world->head->host : &machine->host;
+    millis duration = some_time(world);
+    if (world_one_in(world, 2))
+        host_lose(world, host, (int)world_between(world, 5, 80), duration);
+    else
+        host_delay(world, host, world_between(world, 1, 3 * world->settings.heartbeat), duration);
+}
+
+static void break_connection(struct world *world, struct machine *machine)
+{
+    for (size_t i = world->connection_count; i-- > 0;) {
+        struct connection *connection = world->connections[i];
+        if (connection->client.host != &machine->host || !connection->client.read ||
+            !connection->server.read)
+            continue;
+        (world_one_in(world, 3) ? connection_reset : connection_black_hole)(connection);
+        return;
+    }
+}
+
+static void pause_host(struct world *world, struct host *host)
+{
+    millis duration = some_time(world);
+    host_pause(world, host, duration, world_one_in(world, 3));
+}
+
+static void pause_machine(struct world *world, struct machine *machine)
+{
+    pause_host(world, &machine->host);
+}
+
+static void pause_head(struct world *world, struct machine *machine)
+{
+    (void)machine;
+    pause_host(world, &world->head->host);
+}
+
+static void kill_agent(struct world *world, struct machine *machine)
+{
+    enum kill how = (enum kill)world_between(world, KILL_UNREPORTED, KILL_OUT_OF_MEMORY);
+    machine_kill(machine, how, some_downtime(world));
+}
+
+static void reboot(struct world *world, struct machine *machine)
+{
+    machine_lose_power(machine, some_downtime(world));
+}
+
+static void leave(struct world *world, struct machine *machine)
+{
+    static const enum reason unchosen[] = {REASON_STOPPED,  REASON_STOPPED, REASON_SHUTDOWN,
+                                           REASON_SHUTDOWN, REASON_CRASHED, REASON_OUT_OF_MEMORY};
+    bool chosen = world_one_in(world, 4);
+    enum reason reason = chosen ? (enum reason)world_between(world, REASON_STOPPED, REASON_CRASHED)
+                                : unchosen[world_between(world, 0, COUNT(unchosen) - 1)];
+    machine_leave(machine, reason, chosen, some_downtime(world));
+}
+
+static void relabel(struct world *world, struct machine *machine)
+{
+    machine_relabel(machine, (int)world_between(world, 0, ZONES - 1));
+}
+
+static void copy_machine(struct world *world, struct machine *machine)
+{
+    if (!machine->name[0] || world->machine_count >= MOST_MACHINES)
+        return;
+    struct machine *clone = machine_clone(machine, world_one_in(world, 3));
+    /* With no state, it is just another machine that was given the same name. */
+    if (world_one_in(world, 3))
+        machine_lose_state(clone);
+    machine_start(clone, world_one_in(world, 2) ? 1 : some_time(world));
+}
+
+static void harm_disk(struct world *world, struct machine *machine)
+{
+    if (world_one_in(world, 3))
+        machine_lose_state(machine);
+    else
+        machine_slow_disk(machine, some_time(world));
+}
+
+static void restart_head(struct world *world, struct machine *machine)
+{
+    (void)machine;
+    enum head_end how = (enum head_end)world_between(world, HEAD_STOPS, HEAD_LOSES_POWER);
+    head_restart(world->head, how, some_time(world));
+}
+
+/* The queue is longest when the whole fleet dials at once. */
+static void crowd_door(struct world *world, struct machine *machine)
+{
+    (void)machine;
+    millis handshake = world_between(world, 1, 3 * world->settings.heartbeat);
+    head_slow_door(world->head, handshake, world->settings.timeout + some_time(world));
+    if (world_one_in(world, 2))
+        head_restart(world->head, HEAD_CRASHES, 1);
+}
+
+static void harm_store(struct world *world, struct machine *machine)
+{
+    (void)machine;
+    millis duration = some_time(world);
+    (world_one_in(world, 2) ? head_slow_store : head_fail_store)(world->head, duration);
+}
+
+static void step_wall(struct world *world, struct machine *machine)
+{
+    (void)machine;
+    head_step_wall(world->head, world_one_in(world, 2) ? 1 : -1);
+}
+
+static const struct {
+    void (*inflict)(struct world *world, struct machine *machine);
+    int weight;
+} kinds[] = {
+    {cut, 8},        {cut_head, 1},         {cut_many, 1},
+    {degrade, 3},    {break_connection, 3}, {pause_machine, 4},
+    {pause_head, 2}, {kill_agent, 6},       {reboot, 3},
+    {leave, 5},      {relabel, 4},          {copy_machine, 2},
+    {harm_disk, 1},  {restart_head, 2},     {crowd_door, 1},
+    {harm_store, 2}, {step_wall, 1},
+};
+
+static size_t draw(struct world *world, const int weights[], int total)
+{
+    int64_t left = world_between(world, 1, total);
+    size_t i = 0;
+    while ((left -= weights[i]) > 0)
+        i++;
+    return i;
+}
+
+static millis some_gap(struct world *world)
+{
+    const struct settings *settings = &world->settings;
+    switch (world_between(world, 0, 3)) {
+    case 0:
+        return world_between(world, 0, 8 * settings->latency + 10);
+    case 1:
+        return world_between(world, 0, 3 * settings->heartbeat);
+    default:
+        return world_between(world, 0, settings->timeout * 2 / 3);
+    }
+}
+
+void faults_inflict(struct world *world)
+{
+    int weights[COUNT(kinds)];
+    int total = 0;
+    while (total == 0) {
+        for (size_t i = 0; i < COUNT(kinds); i++)
+            total += weights[i] = world_one_in(world, 2) ? kinds[i].weight : 0;
+    }
+
+    struct machine *victim = NULL;
+    for (int64_t left = world_between(world, 3, 30); left > 0 && !world->broken; left--) {
+        world_run(world, some_gap(world));
+        if (!victim || world_one_in(world, 3))
+            victim = world->machines[world_between(world, 0, (int64_t)world->machine_count - 1)];
+        kinds[draw(world, weights, total)].inflict(world, victim);
+    }
+}

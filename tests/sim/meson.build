@@ -1,0 +1,33 @@
+sim_lib = static_library('sim',
+  'checks/healing.c',
+  'checks/log.c',
+  'checks/reasons.c',
+  'checks/rulings.c',
+  'checks/timing.c',
+  'checks/troubles.c',
+  'checks/truth.c',
+  'checks/watches.c',
+  'faults.c',
+  'seed.c',
+  'world/head.c',
+  'world/lanes.c',
+  'world/machine.c',
+  'world/memory_store.c',
+  'world/network.c',
+  'world/process.c',
+  'world/watcher.c',
+  'world/world.c',
+  dependencies: [client, head],
+)
+sim = declare_dependency(link_with: sim_lib, dependencies: [client, head])
+
+simulate = executable('simulate', 'main.c', dependencies: sim)
+test('soak-seeds', simulate, args: ['1', '100000'], suite: 'soak', timeout: 7200)
+
+foreach name : ['scenarios', 'seeds']
+  program = executable('test_' + name, 'test_' + name + '.c',
+    link_with: unit_main,
+    dependencies: [sim, check],
+  )
+  test(name, program, suite: 'unit', timeout: 600)
+endforeach

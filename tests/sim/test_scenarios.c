@@ -1,0 +1,73 @@
+/* Exact timelines in the simulated world, with every check running. */
+#include "tests/sim/checks/checks.h"
+#include "tests/sim/seed.h"
+#include "tests/sim/world/head.h"
+#include "tests/unit/unit.h"
+
+static struct world *world;
+static struct machine *machine;
+
+static void run(millis duration)
+{
+    world_run(world, duration);
+    ck_assert_msg(!world->broken, "%s: %s", world->broken, world->complaint);
+}
+
+/* A head and one machine, on which nothing runs yet. */
+static void begin(struct settings settings, int seed)
+{
+    world = world_new(&settings, (uint64_t)seed, getenv("TRACE") != NULL);
+    machine = machine_new(world, "n0");
+}
+
+static void begin_joined(struct settings settings, int seed)
+{
+    begin(settings, seed);
+    machine_start(machine, 0);
+    run(world_between(world, 2 * SECOND, 3 * SECOND));
+}
+
+/* Heals the world. `expected` is the log's deaths and amendments, as in "lost partitioned ". */
+static void end(const char *expected)
+{
+    check_healing(world);
+    run(0);
+    AUTO_BUF struct buf verdicts = {0};
+    for (size_t i = 0; i < world->truth->log_count; i++) {
+        const struct node *node = world->truth->log[i].event->node;
+        if (node && node->death)
+            buf_printf(&verdicts, "%s ", reason_names[node->death->reason]);
+    }
+    ck_assert_str_eq(buf_text(&verdicts), expected);
+    world_free(world);
+}
+
+START_TEST(a_cut_of_seven_seconds_never_kills)
+{
+    for (int seed = 0; seed < 100; seed++) {
+        begin_joined(default_settings, seed);
+        host_cut(world, &machine->host, _i != 1, _i != 2, 7 * SECOND);
+        end("");
+    }
+}
+END_TEST
+
+START_TEST(a_long_absence_is_explained_on_return)
+{
+    begin_joined(default_settings, 1);
+    host_cut(world, &machine->host, true, true, 20 * SECOND);
+    run(30 * SECOND);
+    host_pause(world, &machine->host, 20 * SECOND, false);
+    run(30 * SECOND);
+    host_pause(world, &machine->host, 20 * SECOND, true);
+    run(30 * SECOND);
+    machine_lose_power(machine, 20 * SECOND);
+    end("lost partitioned lost frozen lost frozen lost rebooted ");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
+    tcase_add_test(tests, a_long_absence_is_explained_on_return);
+}

@@ -1,0 +1,63 @@
+/* The head's machine: the real core and history, with a door, two store lanes and a disk. */
+#pragma once
+
+#include "head/core/core.h"
+#include "tests/sim/world/network.h"
+
+/* The head's wall clock steps by whole days, so that a stored time still tells the true one. */
+#define WALL_STEP (24 * 60 * MINUTE)
+
+struct lane {
+    struct head *head;
+    struct chore *chores;
+    struct alarm alarm;
+};
+
+struct head {
+    struct world *world;
+    struct host host;
+    int address;
+    millis wall_offset;
+    char cluster[TOKEN_SIZE];
+    char secrets[ROLE_COUNT][TOKEN_SIZE];
+    struct core *core; /* NULL while it is down */
+    struct alarm tick, start;
+
+    struct socket **door; /* waiting for their handshakes */
+    size_t door_count, door_first;
+    millis door_slow_until, handshake;
+    struct alarm door_turn;
+
+    struct store *store;
+    struct lane writer, reader;
+    millis store_slow_until, store_failing_until;
+    bool commit_owed; /* the last one failed */
+};
+
+void head_found(struct world *world);
+void head_free(struct head *head);
+/* For the network: gives the socket to the head, if one is listening. */
+bool head_listen(struct head *head, struct socket *socket);
+
+enum head_end {
+    HEAD_STOPS,
+    HEAD_CRASHES,
+    HEAD_LOSES_POWER,
+};
+
+/* Faults. A head that is already down stays as it is. */
+void head_restart(struct head *head, enum head_end how, millis downtime);
+void head_step_wall(struct head *head, int days);
+void head_slow_door(struct head *head, millis handshake, millis duration);
+void head_slow_store(struct head *head, millis duration);
+/* Commits fail, whether or not they took effect, and so do some reads. */
+void head_fail_store(struct head *head, millis duration);
+
+/* Between head.c and lanes.c. */
+struct instant head_instant(const struct head *head);
+void head_schedule(struct head *head);
+void lanes_init(struct head *head);
+void lanes_commit(void *context, const struct batch *batch);
+void lanes_query(void *context, struct query *query);
+/* Hands all work back to a core that has been stopped. With `finish`, commits take effect first. */
+void lanes_drain(struct head *head, bool finish);

@@ -1,0 +1,94 @@
+/* A machine other than the head's: a disk, a service manager, and at most one Muster process. */
+#pragma once
+
+#include "client/session/session.h"
+#include "tests/sim/world/network.h"
+
+enum {
+    ZONES = 3
+};
+
+/* What a machine's processes watch. Its place outlives them, like a cursor file. */
+struct watcher {
+    bool wanted;
+    int zone; /* or -1 for any */
+    bool deaths_only, snapshot;
+    millis reading_time; /* for a page, at most */
+    char *cursor;
+    struct watcher_truth truth;
+};
+
+struct machine {
+    struct world *world;
+    struct host host;
+    char name[16]; /* the node's, or "" if it only watches */
+    int boot;
+    int zone;
+    bool one_life;
+    struct watcher watcher;
+    struct saved_life *disk;
+    millis disk_slow_until;
+
+    struct process *process; /* the running one, or NULL */
+    struct process **processes;
+    size_t process_count;
+    /* What follows when the process has ended. */
+    struct alarm next;
+    struct exit_report *exit_to_report;
+    bool report_due, reboot_due;
+    millis restart_delay; /* NEVER leaves it down */
+};
+
+/* A real session. It is kept after its end, for the checks. */
+struct process {
+    struct machine *machine;
+    int number, boot;
+    bool reporter;
+    struct session *session; /* NULL once it has ended */
+    struct alarm tick, route, saved, exit, read;
+    bool routed;
+    struct save *saves;
+    struct call *watch;
+    struct held_page *pages;
+    struct process_truth truth;
+};
+
+/* Nothing runs on it yet. A NULL name makes one that only watches. */
+struct machine *machine_new(struct world *world, const char *name);
+/* Once it has lost power for good, and the head is gone. */
+void machine_free(struct machine *machine);
+/* Starts its service after the delay, unless that is running or about to. */
+void machine_start(struct machine *machine, millis delay);
+/* Another machine with its name and its disk as it now stands, and nothing running. */
+struct machine *machine_clone(const struct machine *machine, bool same_boot);
+
+/* Faults. `restart` is how long the service then stays down, or NEVER. */
+enum kill {
+    KILL_UNREPORTED, /* also the signal for a restart */
+    KILL_REPORTED,
+    KILL_OUT_OF_MEMORY,
+};
+void machine_kill(struct machine *machine, enum kill how, millis restart);
+void machine_lose_power(struct machine *machine, millis restart);
+/* The message is made here. After a shutdown the machine boots anew. */
+void machine_leave(struct machine *machine, enum reason reason, bool chosen, millis restart);
+void machine_relabel(struct machine *machine, int zone);
+void machine_lose_state(struct machine *machine);
+void machine_slow_disk(struct machine *machine, millis duration);
+/* For its process, which has ended. */
+void machine_vacated(struct machine *machine);
+
+/* process.c */
+void process_start(struct machine *machine, bool reporter);
+/* With no goodbye, and its unfinished saves lost. */
+void process_end(struct process *process);
+void process_update(struct process *process);
+void process_leave(struct process *process, const struct goodbye *goodbye);
+millis process_now(const struct process *process);
+void process_schedule(struct process *process);
+
+/* watcher.c */
+void watcher_start(struct process *process);
+void watcher_end(struct process *process);
+void watcher_page(void *owner, struct page *page);
+void watcher_fail(void *owner, const struct error *error);

@@ -1,0 +1,271 @@
+/* What the driver is to a real session: its timer, its connections, its join file and its disk. */
+#include "tests/sim/world/machine.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "tests/sim/checks/checks.h"
+#include "tests/sim/world/head.h"
+
+enum {
+    BULKY_LABELS = 200
+};
+
+struct save {
+    struct saved_life *life;
+    struct save *prev, *next;
+};
+
+static struct world *world_of(const struct process *process)
+{
+    return process->machine->world;
+}
+
+millis process_now(const struct process *process)
+{
+    return host_now(world_of(process), &process->machine->host);
+}
+
+void process_schedule(struct process *process)
+{
+    alarm_in(&process->tick, session_deadline(process->session) - process_now(process));
+}
+
+static void tick(void *owner)
+{
+    struct process *process = owner;
+    session_tick(process->session, process_now(process));
+    process_schedule(process);
+}
+
+static void refresh(void *context)
+{
+    struct process *process = context;
+    struct world *world = world_of(process);
+    millis most = process->routed && world->settings.slow_names ? 5 * SECOND : 2;
+    if (!alarm_is_set(&process->route))
+        alarm_in(&process->route, world_between(world, 0, most));
+}
+
+static void give_route(void *owner)
+{
+    struct process *process = owner;
+    struct world *world = world_of(process);
+    struct route route = {0};
+    memcpy(route.cluster, world->head->cluster, TOKEN_SIZE);
+    memcpy(route.secret, world->head->secrets[process->machine->name[0] ? ROLE_AGENT : ROLE_VIEWER],
+           TOKEN_SIZE);
+    for (int i = 0; i < world->settings.addresses; i++)
+        address_list_add(&route.addresses, &(struct address){"192.0.2.1", (uint16_t)i});
+    process->routed = true;
+    session_route(process->session, &route, process_now(process));
+    address_list_clear(&route.addresses);
+    process_schedule(process);
+}
+
+static void read_segment(struct socket *socket, const struct segment *segment)
+{
+    static const struct error closed = {ERROR_UNREACHABLE, "the peer closed the connection"};
+    struct process *process = socket->connection->truth.process;
+    struct dial *dial = socket->owner;
+    if (segment->kind == SEGMENT_OPEN) {
+        session_opened(process->session, dial, process_now(process));
+    } else if (segment->kind == SEGMENT_FRAME) {
+        truth_client_reads(socket->connection, &segment->note);
+        session_receive(process->session, dial, segment->data, segment->size, process_now(process));
+    } else {
+        socket_close(socket);
+        session_closed(process->session, dial, &closed, process_now(process));
+    }
+    process_schedule(process);
+}
+
+static void *dial_head(void *context, struct dial *dial, const struct address *address)
+{
+    struct process *process = context;
+    struct host *host = &process->machine->host;
+    struct connection *connection = connection_dial(world_of(process), host, address->port);
+    TRACE(world_of(process), host->name, "dials #%zu", connection->number);
+    connection->truth.process = process;
+    connection->client.read = read_segment;
+    connection->client.owner = dial;
+    return &connection->client;
+}
+
+static void send_message(void *wire, const struct message *message)
+{
+    struct socket *socket = wire;
+    socket_send(socket, message, truth_client_sends(socket->connection, message));
+}
+
+static void close_wire(void *wire)
+{
+    struct socket *socket = wire;
+    if (socket->connection->server.read)
+        TRACE(socket->connection->world, socket->host->name, "closes #%zu",
+              socket->connection->number);
+    socket_close(socket);
+}
+
+/* The head then takes the address from its own end. */
+static bool own_address(void *wire, struct address *address)
+{
+    (void)wire;
+    (void)address;
+    return false;
+}
+
+static void start_writing(struct process *process)
+{
+    struct world *world = world_of(process);
+    millis most = millis_max(process->machine->disk_slow_until - world->now, 5);
+    alarm_in(&process->saved, world_between(world, 0, most));
+}
+
+static void save_life(void *context, const struct saved_life *life)
+{
+    struct process *process = context;
+    struct save *save = NEW(struct save);
+    save->life = shape_copy(&saved_life_shape, life);
+    if (!process->saves)
+        start_writing(process);
+    DL_APPEND(process->saves, save);
+    if (life)
+        truth_takes_life(process, life);
+}
+
+static struct saved_life *take_save(struct process *process)
+{
+    AUTO_FREE struct save *save = process->saves;
+    DL_DELETE(process->saves, save);
+    return save->life;
+}
+
+static void finish_writing(void *owner)
+{
+    struct process *process = owner;
+    struct machine *machine = process->machine;
+    shape_free(&saved_life_shape, machine->disk);
+    machine->disk = take_save(process);
+    if (process->saves)
+        start_writing(process);
+    session_saved(process->session, process_now(process));
+    process_schedule(process);
+}
+
+static void changed(void *context)
+{
+    struct process *process = context;
+    if (process->session && session_member_status(process->session)->phase >= MEMBER_LEFT)
+        alarm_in(&process->exit, 0);
+}
+
+static void exit_normally(void *owner)
+{
+    struct process *process = owner;
+    TRACE(world_of(process), process->machine->host.name, "process %d exits", process->number);
+    check_exit(process);
+    process_end(process);
+}
+
+static void write_log(void *context, enum log_level level, const char *line)
+{
+    (void)level;
+    struct process *process = context;
+    TRACE(world_of(process), process->machine->host.name, "log: %s", line);
+}
+
+static void make_token(void *context, char token[TOKEN_SIZE])
+{
+    world_token(world_of(context), token);
+}
+
+static const struct session_effects effects = {
+    .refresh = refresh,
+    .dial = dial_head,
+    .send = send_message,
+    .close = close_wire,
+    .own_address = own_address,
+    .page = watcher_page,
+    .fail = watcher_fail,
+    .save = save_life,
+    .changed = changed,
+    .log = write_log,
+    .make_token = make_token,
+};
+
+/* The caller unrefs the labels. They name the boot, so that an event tells which one joined. */
+static struct profile profile_of(struct machine *machine)
+{
+    AUTO_BUF struct buf text = {0};
+    buf_printf(&text, "zone=%d,boot=%d", machine->zone, machine->boot);
+    for (int i = 0; machine->world->settings.bulky && i < BULKY_LABELS; i++)
+        buf_printf(&text, ",k%060d=v%060d", i, i);
+    return (struct profile){machine->name, .labels = labels_parse(text.data, NULL)};
+}
+
+static void join(struct process *process)
+{
+    struct machine *machine = process->machine;
+    struct profile profile = profile_of(machine);
+    char boot[16];
+    snprintf(boot, sizeof boot, "%d", machine->boot);
+    struct membership membership = {&profile, boot, machine->disk, .one_life = machine->one_life,
+                                    .report_only = process->reporter};
+    if (machine->disk)
+        truth_inherits_life(process, machine->disk);
+    session_join(process->session, &membership, process_now(process));
+    labels_unref(profile.labels);
+}
+
+void process_start(struct machine *machine, bool reporter)
+{
+    struct world *world = machine->world;
+    struct process *process = machine->process = NEW(struct process);
+    APPEND(machine->processes, machine->process_count, process);
+    *process = (struct process){machine, ++world->serial, machine->boot, reporter};
+    TRACE(world, machine->host.name, "* process %d starts%s, on boot %d", process->number,
+          reporter ? " to report" : "", machine->boot);
+    alarm_init(&process->tick, world, &machine->host, tick, process);
+    alarm_init(&process->route, world, &machine->host, give_route, process);
+    alarm_init(&process->saved, world, &machine->host, finish_writing, process);
+    alarm_init(&process->exit, world, &machine->host, exit_normally, process);
+    process->session =
+        session_new(&effects, process, NEVER, random_next(&world->random), process_now(process));
+    truth_process_starts(process);
+    if (machine->name[0])
+        join(process);
+    watcher_start(process);
+    process_schedule(process);
+}
+
+void process_end(struct process *process)
+{
+    session_free(process->session);
+    process->session = NULL;
+    watcher_end(process);
+    while (process->saves)
+        shape_free(&saved_life_shape, take_save(process));
+    alarm_in(&process->tick, NEVER);
+    alarm_in(&process->route, NEVER);
+    alarm_in(&process->saved, NEVER);
+    alarm_in(&process->exit, NEVER);
+    truth_process_ends(process);
+    machine_vacated(process->machine);
+}
+
+void process_update(struct process *process)
+{
+    struct profile profile = profile_of(process->machine);
+    session_set_profile(process->session, &profile, process_now(process));
+    labels_unref(profile.labels);
+    process_schedule(process);
+}
+
+void process_leave(struct process *process, const struct goodbye *goodbye)
+{
+    truth_process_leaves(process, goodbye);
+    session_leave(process->session, goodbye, process_now(process));
+    process_schedule(process);
+}
