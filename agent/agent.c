@@ -43,7 +43,7 @@ static bool is_over(muster_member *member)
 {
     struct member_status status;
     member_status(member, &status);
-    node_unref(status.node);
+    member_status_clear(&status);
     return status.phase > MEMBER_LEAVING;
 }
 
@@ -233,7 +233,7 @@ static bool finish(struct agent *agent, struct error *error)
     deaths_free(agent->deaths);
     member_abandon(agent->member);
     log_departure(agent, &status);
-    node_unref(status.node);
+    member_status_clear(&status);
     /* Before the answer, so that a new agent can start as soon as `muster leave` returns. */
     local_stop_listening(agent->local);
     unlock(agent);

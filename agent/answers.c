@@ -67,7 +67,7 @@ json_t *answer_self(muster_member *member, const struct agent_settings *settings
     if (node)
         add_label(self, LABEL_ID, node->id, "muster");
     add_label(self, LABEL_NAME, settings->name, "muster");
-    node_unref(status.node);
+    member_status_clear(&status);
     return self;
 }
 

@@ -42,7 +42,7 @@ struct member_setup {
  */
 muster_member *member_start(const muster_options *options, const struct member_setup *setup,
                             struct error *error);
-/* The caller unrefs the node. */
+/* The caller clears it. */
 void member_status(muster_member *member, struct member_status *status);
 /* A watch that has its cursor by now misses nothing that follows the node's "joined" event. */
 void member_let_in(muster_member *member);

@@ -153,6 +153,19 @@ typedef enum muster_operation {
     MUSTER_WAIT = 7,
     /* A new secret: role, grace. muster_result_text() is the new join file. */
     MUSTER_ROTATE = 8,
+    /*
+     * Drains living nodes, and gives them: one of node, selector and self; reason ("maintenance",
+     * the default, "preempted" or "idle"), message, deadline, leave. An idle drain may be refused.
+     */
+    MUSTER_DRAIN = 10,
+    /*
+     * Lifts drains, and gives the living nodes: one of node, selector and self; message.
+     * muster_result_text() has the names that are away, one to a line. With self it lifts only a
+     * drain that the node asked for, and with a reason only one of that reason.
+     */
+    MUSTER_UNDRAIN = 11,
+    /* A dead machine is no longer missing or drained: node, which is a name. */
+    MUSTER_FORGET = 12,
 } muster_operation;
 
 muster_request *muster_request_new(muster_operation operation);
@@ -181,6 +194,14 @@ void muster_request_set_deaths_only(muster_request *request, bool deaths_only);
 void muster_request_set_role(muster_request *request, const char *role);
 /* For how long the old secret still works. */
 void muster_request_set_grace(muster_request *request, int64_t duration);
+/* One over 4 KiB is cut. */
+void muster_request_set_message(muster_request *request, const char *message);
+/* The node's agent leaves this long from now. */
+void muster_request_set_deadline(muster_request *request, int64_t duration);
+/* The node's agent leaves once its hook has succeeded and no lease is left. */
+void muster_request_set_leave(muster_request *request, bool leave);
+/* The member whose client this is. The agent role is enough for that. */
+void muster_request_set_self(muster_request *request, bool self);
 /* Gives up after this long: MUSTER_TIMED_OUT, or MUSTER_UNREACHABLE if the head is away then. */
 void muster_request_set_timeout(muster_request *request, int64_t duration);
 
@@ -269,6 +290,11 @@ const char *muster_node_label_key(const muster_node *node, size_t index);
 /* 0 if it has no such resource. */
 double muster_node_resource(const muster_node *node, const char *name);
 const char *muster_node_resource_name(const muster_node *node, size_t index);
+/* These four are NULL or 0 unless the node has a drain; the deadline also if that has none. */
+const char *muster_node_drain_reason(const muster_node *node);
+const char *muster_node_drain_message(const muster_node *node);
+const char *muster_node_drain_by(const muster_node *node);
+int64_t muster_node_drain_deadline(const muster_node *node);
 /* These five are NULL, false or 0 unless the node is dead. */
 const char *muster_node_death_reason(const muster_node *node);
 bool muster_node_death_expected(const muster_node *node);
@@ -297,7 +323,10 @@ void muster_profile_set_resource(muster_profile *profile, const char *name, doub
  */
 muster_member *muster_join(const muster_options *options, const muster_profile *profile,
                            muster_error **error);
-/* Waits until the head has accepted it, and gives the node. MUSTER_TIMED_OUT says why not yet. */
+/*
+ * Waits until the head has accepted it, and gives the node; MUSTER_TIMED_OUT says why not yet. The
+ * node shows any drain. Unlike an agent, a member decides for itself when to leave under one.
+ */
 muster_node *muster_member_wait(muster_member *member, int64_t timeout, muster_error **error);
 /* The member's own connection, for watches and requests. Closing the member closes it. */
 muster_client *muster_member_client(muster_member *member);

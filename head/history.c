@@ -138,7 +138,7 @@ static void read_node(struct store *store, struct query *query)
 
     for (size_t i = 0; i < by_id.count; i++)
         node_list_add(&query->nodes, node_ref(by_id.items[i]));
-    if (query_may_be_id(query))
+    if (may_be_id(wanted))
         add_lives(store, query, NULL, wanted);
     if (query->error.code != ERROR_NONE)
         return;

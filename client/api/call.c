@@ -74,7 +74,7 @@ void call_on_page(void *owner, struct page *page)
     struct parcel *parcel = NEW(struct parcel);
     parcel->page = *page;
     *page = (struct page){0};
-    if (call->op == OP_NODES || call->op == OP_WAIT)
+    if (call->op != OP_NODE && call->op != OP_DEATHS)
         node_list_sort(&parcel->page.nodes);
 
     pthread_mutex_lock(&client->lock);

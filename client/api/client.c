@@ -42,9 +42,8 @@ static void on_change(struct driver *driver)
     muster_client *client = CONTAINER_OF(driver, muster_client, driver);
     pthread_mutex_lock(&client->lock);
     session_link_status(driver->session, &client->link);
-    node_unref(client->member.node);
-    client->member = *session_member_status(driver->session);
-    node_ref(client->member.node);
+    member_status_clear(&client->member);
+    member_status_copy(&client->member, session_member_status(driver->session));
     client_announce(client);
     pthread_mutex_unlock(&client->lock);
 }
@@ -124,7 +123,7 @@ void client_unlock_unref(muster_client *client)
         return;
     if (client->fd >= 0)
         close(client->fd);
-    node_unref(client->member.node);
+    member_status_clear(&client->member);
     shape_free(&profile_shape, client->new_profile);
     shape_free(&goodbye_shape, client->goodbye);
     pthread_cond_destroy(&client->news);

@@ -36,8 +36,7 @@ void member_status(muster_member *member, struct member_status *status)
 {
     muster_client *client = muster_member_client(member);
     pthread_mutex_lock(&client->lock);
-    *status = client->member;
-    node_ref(status->node);
+    member_status_copy(status, &client->member);
     pthread_mutex_unlock(&client->lock);
 }
 

@@ -56,6 +56,30 @@ const char *muster_node_resource_name(const muster_node *node, size_t index)
     return index < resources_count(resources) ? resources_at(resources, index).name : NULL;
 }
 
+const char *muster_node_drain_reason(const muster_node *node)
+{
+    const struct drain *drain = node_of(node)->drain;
+    return drain ? name_of(reason_names, drain->reason) : NULL;
+}
+
+const char *muster_node_drain_message(const muster_node *node)
+{
+    const struct drain *drain = node_of(node)->drain;
+    return drain ? or_empty(drain->message) : NULL;
+}
+
+const char *muster_node_drain_by(const muster_node *node)
+{
+    const struct drain *drain = node_of(node)->drain;
+    return drain ? or_empty(drain->by) : NULL;
+}
+
+int64_t muster_node_drain_deadline(const muster_node *node)
+{
+    const struct drain *drain = node_of(node)->drain;
+    return drain ? drain->deadline : 0;
+}
+
 const char *muster_node_death_reason(const muster_node *node)
 {
     const struct death *death = node_of(node)->death;

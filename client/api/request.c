@@ -1,22 +1,39 @@
 /* What a caller asks of the head, checked before it is sent. */
 #include "client/api/objects.h"
 
+#include <pwd.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/text.h"
 
-_Static_assert((int)MUSTER_ROTATE == (int)OP_ROTATE, "the operations are the same numbers");
+_Static_assert((int)MUSTER_FORGET == (int)OP_FORGET, "the operations are the same numbers");
+
+/* USER@HOST, as a drain's `by`. It is the caller's word, not proof. */
+static char *who_am_i(void)
+{
+    char host[LIMIT_ADDRESS + 1] = "";
+    gethostname(host, sizeof host - 1);
+    char room[4 * KIB];
+    struct passwd entry, *user = NULL;
+    getpwuid_r(geteuid(), &entry, room, sizeof room, &user);
+    AUTO_FREE char *who =
+        user ? xasprintf("%s@%s", user->pw_name, host) : xasprintf("%u@%s", geteuid(), host);
+    return text_clean(who, LIMIT_ADDRESS);
+}
 
 muster_request *muster_request_new(muster_operation operation)
 {
     muster_request *request = NEW(muster_request);
     request->timeout = NEVER;
-    if (operation < MUSTER_STATUS || operation > MUSTER_ROTATE)
+    if (operation < MUSTER_STATUS || operation > MUSTER_FORGET || (int)operation == OP_BACKUP)
         error_set(&request->error, ERROR_INVALID, "this libmuster, %s, has no operation %d",
                   MUSTER_VERSION, (int)operation);
     else
         request->request.op = (enum operation)operation;
     request->request.count = operation == MUSTER_WAIT;
+    if (operation == MUSTER_DRAIN)
+        request->request.by = who_am_i();
     return request;
 }
 
@@ -39,7 +56,9 @@ bool request_check(const muster_request *request, struct error *error)
         *error = request->error;
         return false;
     }
-    if (fields->op == OP_NODE && !(fields->node && fields->node[0]))
+    if (fields->op == OP_DRAIN && fields->reason && !drain_reason_check(fields->reason, error))
+        return false;
+    if ((fields->op == OP_NODE || fields->op == OP_FORGET) && !(fields->node && fields->node[0]))
         return FAIL(error, ERROR_INVALID, "give a node's name or id");
     if (fields->op == OP_ROTATE && !fields->role)
         return FAIL(error, ERROR_INVALID, "give the role whose secret is to be rotated");
@@ -149,6 +168,27 @@ void muster_request_set_role(muster_request *request, const char *role)
 void muster_request_set_grace(muster_request *request, int64_t duration)
 {
     request->request.grace = duration_given(duration);
+}
+
+void muster_request_set_message(muster_request *request, const char *message)
+{
+    free(request->request.message);
+    request->request.message = message ? text_clean(message, LIMIT_MESSAGE) : NULL;
+}
+
+void muster_request_set_deadline(muster_request *request, int64_t duration)
+{
+    request->request.deadline = millis_max(duration_given(duration), 1); /* 0 would mean none */
+}
+
+void muster_request_set_leave(muster_request *request, bool leave)
+{
+    request->request.leave = leave;
+}
+
+void muster_request_set_self(muster_request *request, bool self)
+{
+    request->request.self = self;
 }
 
 void muster_request_set_timeout(muster_request *request, int64_t duration)

@@ -168,6 +168,9 @@ static void hear_head(struct session *session, struct message *message)
         dials_drop_all(session, true);
         member_ruling(session, message->type, &message->ruling);
         break;
+    case MESSAGE_ORDERS:
+        member_orders(session, &message->orders);
+        break;
     case MESSAGE_PAGE:
         calls_page(session, &message->page);
         break;

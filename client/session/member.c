@@ -30,6 +30,13 @@ static void set_node(struct member *member, struct node *node)
     member->status.node = node_ref(node);
 }
 
+static void set_drain(struct member *member, struct event *drain, millis deadline)
+{
+    event_unref(member->status.drain);
+    member->status.drain = drain ? event_ref(drain) : NULL;
+    member->status.deadline = deadline;
+}
+
 static void save(struct session *session, const struct saved_life *life)
 {
     session->member.saves++;
@@ -64,6 +71,7 @@ static void begin_life(struct session *session)
     member->unsaved = true;
     member->speak_at = session->now + DISK_WAIT;
     set_node(member, NULL);
+    set_drain(member, NULL, NEVER);
     save(session, life);
     tell(session, MEMBER_JOINING);
 }
@@ -322,6 +330,18 @@ void member_ruling(struct session *session, enum message_type type, const struct
         finish(session, MEMBER_LEFT, NULL);
 }
 
+void member_orders(struct session *session, const struct orders *orders)
+{
+    struct member *member = &session->member;
+    struct node *node = orders->event->node;
+    if (!is_active(member) || !node || strcmp(orders->id, member->life->id) != 0)
+        return;
+    set_node(member, node);
+    set_drain(member, node->drain ? orders->event : NULL,
+              node->drain && node->drain->deadline ? after(session->now, orders->left) : NEVER);
+    session->effects->changed(session->context);
+}
+
 void member_give_up(struct session *session, const struct error *why)
 {
     struct member *member = &session->member;
@@ -372,11 +392,27 @@ const struct member_status *session_member_status(const struct session *session)
     return &session->member.status;
 }
 
+void member_status_copy(struct member_status *copy, const struct member_status *status)
+{
+    *copy = *status;
+    node_ref(copy->node);
+    if (copy->drain)
+        event_ref(copy->drain);
+}
+
+void member_status_clear(struct member_status *status)
+{
+    node_unref(status->node);
+    event_unref(status->drain);
+    status->node = NULL;
+    status->drain = NULL;
+}
+
 void member_free(struct session *session)
 {
     struct member *member = &session->member;
     shape_free(&profile_shape, member->profile);
     shape_free(&saved_life_shape, member->life);
-    node_unref(member->status.node);
+    member_status_clear(&member->status);
     free(member->boot);
 }

@@ -119,6 +119,7 @@ void member_connected(struct session *session);
 void member_acked(struct session *session, millis sent_at);
 void member_paused(struct session *session, millis duration);
 void member_ruling(struct session *session, enum message_type type, const struct ruling *ruling);
+void member_orders(struct session *session, const struct orders *orders);
 void member_give_up(struct session *session, const struct error *why);
 void member_tick(struct session *session);
 millis member_deadline(const struct session *session);

@@ -92,6 +92,8 @@ void event_describe(const struct event *event, struct buf *out)
         buf_printf(out, "node %s %s", event->node->name,
                    verbs[event->type] ? verbs[event->type] : "");
     buf_puts(out, name_of(event_names, event->type));
+    if (event->type == EVENT_DRAINING && event->node && event->node->drain)
+        buf_printf(out, " (%s)", name_of(reason_names, event->node->drain->reason));
     if (event->message && event->message[0])
         buf_printf(out, ": %s", event->message);
 }

@@ -61,9 +61,10 @@ static json_t *json_of_drain(const struct drain *drain)
 {
     if (!drain)
         return json_null();
-    return json_pack("{ss ss ss so}", "reason", name_of(reason_names, drain->reason), "message",
-                     or_empty(drain->message), "by", or_empty(drain->by), "deadline",
-                     json_of_time(drain->deadline));
+    return json_pack("{ss ss ss so so sb sb}", "reason", name_of(reason_names, drain->reason),
+                     "message", or_empty(drain->message), "by", or_empty(drain->by), "deadline",
+                     json_of_time(drain->deadline), "time", json_of_time(drain->time), "leave",
+                     drain->leave, "inherited", drain->inherited);
 }
 
 static json_t *json_of_death(const struct death *death)

@@ -7,7 +7,8 @@
 const char *const operation_names[OP_COUNT + 1] = {
     [OP_NONE] = "",         [OP_STATUS] = "status", [OP_NODES] = "nodes", [OP_NODE] = "node",
     [OP_DEATHS] = "deaths", [OP_EVENTS] = "events", [OP_WATCH] = "watch", [OP_WAIT] = "wait",
-    [OP_BACKUP] = "backup", [OP_ROTATE] = "rotate", [OP_SELF] = "self",   [OP_LEAVE] = "leave",
+    [OP_BACKUP] = "backup", [OP_ROTATE] = "rotate", [OP_DRAIN] = "drain", [OP_UNDRAIN] = "undrain",
+    [OP_FORGET] = "forget", [OP_SELF] = "self",     [OP_LEAVE] = "leave",
 };
 
 static const struct shape hello_shape = {
@@ -82,6 +83,17 @@ static const struct shape ruling_shape = {
         },
 };
 
+static const struct shape orders_shape = {
+    .size = sizeof(struct orders),
+    .fields =
+        (const struct field[]){
+            FIELD(struct orders, id, FIELD_TOKEN, .required = true),
+            FIELD(struct orders, event, FIELD_OBJECT, .shape = &event_shape, .required = true),
+            FIELD(struct orders, left, FIELD_INT),
+            {0},
+        },
+};
+
 const struct shape request_shape = {
     .size = sizeof(struct request),
     .fields =
@@ -106,6 +118,10 @@ const struct shape request_shape = {
             FIELD(struct request, brief, FIELD_BOOL),
             FIELD(struct request, role, FIELD_TEXT, .limit = LIMIT_LABEL_NAME),
             FIELD(struct request, grace, FIELD_INT),
+            FIELD(struct request, self, FIELD_BOOL),
+            FIELD(struct request, by, FIELD_TEXT, .limit = LIMIT_ADDRESS),
+            FIELD(struct request, deadline, FIELD_INT),
+            FIELD(struct request, leave, FIELD_BOOL),
             {0},
         },
 };
@@ -170,6 +186,7 @@ static const struct {
     [MESSAGE_NOTED] = {"noted", &ruling_shape},
     [MESSAGE_PAGE] = {"page", &page_shape},
     [MESSAGE_ERROR] = {"error", &failure_shape},
+    [MESSAGE_ORDERS] = {"orders", &orders_shape},
 };
 
 /* Every member of the union starts here. */
@@ -220,7 +237,7 @@ void message_clear(struct message *message)
 
 bool operation_changes(enum operation op)
 {
-    return op == OP_ROTATE;
+    return op == OP_ROTATE || op == OP_DRAIN || op == OP_UNDRAIN || op == OP_FORGET;
 }
 
 bool operation_streams(enum operation op)

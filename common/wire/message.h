@@ -33,6 +33,7 @@ enum message_type {
     MESSAGE_NOTED,
     MESSAGE_PAGE,
     MESSAGE_ERROR,
+    MESSAGE_ORDERS,
     MESSAGE_TYPES,
 };
 
@@ -82,6 +83,13 @@ struct ruling {
     bool foreign;      /* refused: the life is someone else's for good, so make a new one */
 };
 
+/* What a node must know of itself. It follows each acceptance, and each change. */
+struct orders {
+    char id[TOKEN_SIZE];
+    struct event *event; /* the node as it stands; if it is draining, as that event */
+    millis left;         /* until the drain's deadline, if it has one */
+};
+
 /* The numbers are those of muster.h. */
 enum operation {
     OP_NONE,
@@ -94,6 +102,9 @@ enum operation {
     OP_WAIT,
     OP_ROTATE,
     OP_BACKUP,
+    OP_DRAIN,
+    OP_UNDRAIN,
+    OP_FORGET,
     /* These go to an agent's local socket. */
     OP_SELF,
     OP_LEAVE,
@@ -122,6 +133,10 @@ struct request {
     bool brief;
     char *role;
     millis grace;
+    bool self; /* the node whose connection this is */
+    char *by;
+    millis deadline; /* from now; 0 for none */
+    bool leave;
 };
 
 /* More, and cancel. */
@@ -159,6 +174,7 @@ struct message {
         struct beat beat;
         struct claim claim;
         struct ruling ruling;
+        struct orders orders;
         struct request request;
         struct credit credit;
         struct page page;

@@ -5,6 +5,10 @@
 #include "common/base/text.h"
 #include "common/limits.h"
 
+enum {
+    LEAST_ID_DIGITS = 4
+};
+
 const char *const state_names[] = {"", "alive", "suspect", "dead", NULL};
 const char *const evidence_names[] = {"", "declared", "witnessed", "inferred", NULL};
 
@@ -47,7 +51,12 @@ const struct shape drain_shape = {
             FIELD(struct drain, reason, FIELD_ENUM, .names = reason_names),
             FIELD(struct drain, message, FIELD_TEXT, .limit = LIMIT_MESSAGE),
             FIELD(struct drain, by, FIELD_TEXT, .limit = LIMIT_ADDRESS),
+            FIELD(struct drain, time, FIELD_INT),
             FIELD(struct drain, deadline, FIELD_INT),
+            FIELD(struct drain, length, FIELD_INT),
+            FIELD(struct drain, leave, FIELD_BOOL),
+            FIELD(struct drain, own, FIELD_BOOL),
+            FIELD(struct drain, inherited, FIELD_BOOL),
             {0},
         },
 };
@@ -99,6 +108,20 @@ bool name_parse(const char *const names[], const char *what, const char *word, i
 bool reason_expected(enum reason reason)
 {
     return reason > REASON_NONE && reason < REASON_CRASHED;
+}
+
+bool drain_reason_check(enum reason reason, struct error *error)
+{
+    return reason == REASON_MAINTENANCE || reason == REASON_PREEMPTED || reason == REASON_IDLE ||
+           FAIL(error, ERROR_INVALID,
+                "\"%s\" is not a reason to drain: use maintenance, preempted or idle",
+                name_of(reason_names, reason));
+}
+
+bool may_be_id(const char *text)
+{
+    size_t digits = strspn(text, "0123456789abcdef");
+    return digits >= LEAST_ID_DIGITS && text[digits] == '\0';
 }
 
 struct node *node_ref(struct node *node)

@@ -48,6 +48,10 @@ bool name_parse(const char *const names[], const char *what, const char *word, i
                 struct error *error);
 
 bool reason_expected(enum reason reason);
+/* Whether a drain may have this reason. */
+bool drain_reason_check(enum reason reason, struct error *error);
+/* Whether it could be an id, or enough of the start of one. */
+bool may_be_id(const char *text);
 
 struct death {
     enum reason reason;
@@ -61,7 +65,12 @@ struct drain {
     enum reason reason;
     char *message;
     char *by;
-    millis deadline; /* wall time; 0 if none */
+    millis time;     /* wall time, as is the deadline */
+    millis deadline; /* 0 if none */
+    millis length;   /* from the start to the deadline */
+    bool leave;      /* the life ends once the hook has succeeded and no lease is left */
+    bool own;        /* the node asked for it */
+    bool inherited;  /* from an earlier life, so all it does is keep work away */
 };
 
 /* It never changes once it is shared, and may be shared between threads. Times are wall times. */

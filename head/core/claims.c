@@ -72,6 +72,7 @@ static void admit(struct core *core, struct peer *peer, const struct claim *clai
             core->judge.last_resume = core->now;
         life_attach(core, life, peer, claim, &profile);
         rule(core, peer, MESSAGE_ACCEPTED, claim->id, life);
+        life_send_orders(core, life);
     } else {
         refuse(core, peer, claim, false, "%s", error.message);
     }
@@ -161,6 +162,8 @@ static void hear_from_the_dead(struct core *core, struct peer *peer, const struc
 {
     const struct claim *claim = &message->claim;
     struct facts facts = life_facts(core, life);
+    /* Whether its drain explains the silence was settled when it died. */
+    facts.drain_left = NEVER;
     facts_add_account(&facts, claim_account(claim), !text_equal(claim->boot, life->record.boot));
     life_amend(core, life, verdict_of(&facts));
     rule(core, peer, message->type == MESSAGE_REPORT ? MESSAGE_NOTED : MESSAGE_ENDED, claim->id,

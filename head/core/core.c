@@ -55,6 +55,7 @@ struct core *core_new(const struct core_settings *settings, const struct core_ef
     core->real = now;
     core->now = 1; /* so that 0 can mean "not yet" */
     core->published.view = view_new();
+    core->roll.index = label_index_new();
     return core;
 }
 
@@ -62,6 +63,8 @@ bool core_load(struct core *core, const struct change *record, struct error *err
 {
     if (strcmp(record->kind, RECORD_LIFE) == 0)
         return roll_load(core, record, error);
+    if (strcmp(record->kind, RECORD_MARK) == 0)
+        return drains_load(core, record, error);
     if (strcmp(record->kind, RECORD_RECEIPT) == 0)
         return receipts_load(core, record, error);
     if (strcmp(record->kind, RECORD_TOTALS) == 0)
@@ -108,6 +111,7 @@ void core_free(struct core *core)
     journal_free(core);
     roll_free(core);
     receipts_free(core);
+    drains_free(core);
     recent_clear(&core->published.events);
     recent_clear(&core->published.died);
     view_free(core->published.view);

@@ -17,6 +17,8 @@ struct feed {
     bool listing; /* `nodes` is being sent */
     node_list nodes;
     size_t nodes_sent;
+    struct page *answer; /* to a change: what its last page holds besides nodes */
+    int64_t commit;      /* for which that waits */
 
     bool placed; /* the client holds a cursor, so events that are gone mean a reset */
     bool ready_told;

@@ -46,6 +46,7 @@ static void end(struct core *core, struct feed *feed)
     }
     query_clear(&feed->query);
     node_list_clear(&feed->nodes);
+    shape_free(&page_shape, feed->answer);
     free(feed);
 }
 
@@ -67,8 +68,31 @@ static struct feed *find(const struct peer *peer, int64_t id)
     return feed;
 }
 
+static bool begin_change(struct core *core, struct feed *feed, answerer *change,
+                         struct error *error)
+{
+    struct page *answer = feed->answer = shape_new(&page_shape);
+    if (!change(core, &(struct asking){feed->peer, &feed->query.request, feed->query.selector},
+                answer, error))
+        return false;
+    feed->nodes = answer->nodes;
+    answer->nodes = (node_list){0};
+    feed->listing = feed->query.done = true;
+    feed->commit = journal_target(core);
+    if (feed->commit > core->journal.commits)
+        feed_queue(feed, &core->feeds.promised);
+    return true;
+}
+
+void feeds_committed(struct core *core)
+{
+    struct feeds *feeds = &core->feeds;
+    while (feeds->promised && feeds->promised->commit <= core->journal.commits)
+        feed_queue(feeds->promised, &feeds->runnable);
+}
+
 bool feeds_open(struct core *core, struct peer *peer, const struct request *request,
-                struct error *error)
+                answerer *change, struct error *error)
 {
     if (find(peer, request->id))
         return FAIL(error, ERROR_INVALID, "request %" PRId64 " is still being answered",
@@ -88,7 +112,8 @@ bool feeds_open(struct core *core, struct peer *peer, const struct request *requ
 
     if (request->selector)
         feed->query.selector = selector_parse(request->selector, error);
-    if ((!request->selector || feed->query.selector) && pages_begin(core, feed, error))
+    if ((!request->selector || feed->query.selector) &&
+        (change ? begin_change(core, feed, change, error) : pages_begin(core, feed, error)))
         return true;
     end(core, feed);
     return false;

@@ -66,6 +66,13 @@ void journal_promise(struct core *core, struct peer *peer, const struct message 
     DL_APPEND(entry->promises, promise);
 }
 
+int64_t journal_target(const struct core *core)
+{
+    const struct journal *journal = &core->journal;
+    return journal->commits + (journal->committing.batch.count > 0) +
+           (journal->open.batch.count > 0);
+}
+
 static bool changes_identity(const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
@@ -208,6 +215,8 @@ void core_committed(struct core *core, const struct store_summary *summary,
     }
     core->published.missing = summary->missing;
     memcpy(core->published.deaths, entry->deaths, sizeof entry->deaths);
+    journal->commits++;
+    feeds_committed(core);
     if (entry->events.count)
         feeds_published(core, deaths);
     entry_clear(entry);

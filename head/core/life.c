@@ -55,6 +55,7 @@ struct life *life_begin(struct core *core, const struct claim *claim, const stru
     memcpy(node->id, claim->id, TOKEN_SIZE);
     node->name = xstrdup(profile->name);
     node->state = STATE_ALIVE;
+    node->drain = drains_of_name(core, node->name, node->id);
     node->joined = node->last_seen = core->real.wall;
     apply_profile(node, profile);
 
@@ -90,6 +91,8 @@ static void record_profile(struct core *core, struct life *life)
     if (changed.size) {
         struct labels *before = same_labels ? NULL : labels_ref(old->labels);
         apply_profile(revise(core, life), profile);
+        if (!same_labels)
+            roll_reindex(core, life);
         journal_event(core, EVENT_UPDATED, life->record.node, before, changed.data);
         store(core, life);
         labels_unref(before);
@@ -216,15 +219,48 @@ void life_report_exit(struct core *core, struct life *life, const struct exit_re
         store(core, life);
 }
 
+void life_send_orders(struct core *core, const struct life *life)
+{
+    if (!life->peer)
+        return;
+    AUTO_MESSAGE struct message message = {MESSAGE_ORDERS,
+                                           .orders = {.event = shape_new(&event_shape)}};
+    memcpy(message.orders.id, life->id, TOKEN_SIZE);
+    struct event *event = message.orders.event;
+    const struct drain *drain = life->record.node->drain;
+    event->node = node_ref(life->record.node);
+    if (drain) {
+        event->type = EVENT_DRAINING;
+        event->seq = life->record.drain_seq;
+        event->cursor = cursor_format(core->identity->epoch, event->seq);
+        event->time = drain->time;
+        event->message = xstrdup(drain->message);
+        message.orders.left = drain->deadline ? life->drain_deadline - core->real.mono : 0;
+    }
+    bool committed = millis_max(life->seq, life->record.drain_seq) <= core->published.seq;
+    (committed ? peer_send : journal_promise)(core, life->peer, &message);
+}
+
+void life_set_drain(struct core *core, struct life *life, struct drain *drain, const char *message)
+{
+    struct node *node = revise(core, life);
+    shape_free(&drain_shape, node->drain);
+    node->drain = drain;
+    life->drain_deadline = roll_drain_deadline(core, drain);
+    life->record.drain_seq =
+        journal_event(core, drain ? EVENT_DRAINING : EVENT_UNDRAINED, node, NULL, message);
+    store(core, life);
+    life_send_orders(core, life);
+}
+
 struct facts life_facts(const struct core *core, const struct life *life)
 {
     const struct node *node = life->record.node;
-    millis seen = node->death ? node->last_seen : life_last_seen(core, life);
     return (struct facts){
         .timeout = core->settings.timeout,
         .exit = life->record.exit,
-        .drain = node->drain,
-        .drain_left = node->drain && node->drain->deadline ? node->drain->deadline - seen : 0,
+        .drain = node->drain && !node->drain->inherited ? node->drain : NULL,
+        .drain_left = life->drain_deadline == NEVER ? 0 : life->drain_deadline - life->heard_mono,
         .rebooted = life->reboot_seen && !life_outlived(core, life, life->reboot_seen),
         .closed = life->record.closed,
         .silence = core->now - life->heard,

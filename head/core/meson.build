@@ -1,6 +1,7 @@
 head_sources += files(
   'claims.c',
   'core.c',
+  'drains.c',
   'feeds.c',
   'identity.c',
   'journal.c',

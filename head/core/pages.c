@@ -66,7 +66,7 @@ static bool begin_node(struct core *core, struct feed *feed, struct error *error
     struct node *named = view_find(core->published.view, wanted);
     if (named) {
         node_list_add(&query->nodes, node_ref(named));
-    } else if (query_may_be_id(query)) {
+    } else if (may_be_id(wanted)) {
         CLEANUP(node_list_clear) node_list all = {0};
         view_select(core->published.view, NULL, STATE_NONE, &all);
         for (size_t i = 0; i < all.count; i++) {
@@ -149,6 +149,10 @@ static void send_nodes(struct core *core, struct feed *feed)
         page.last = !page.reset && feed->query.done;
         if (page.reset)
             set_place(core, feed, &page);
+        if (feed->answer) {
+            page.json = xstrdup(feed->answer->json);
+            buf_append(&page.data, feed->answer->data.data, feed->answer->data.size);
+        }
     }
     feed_send(core, feed, &page);
 }

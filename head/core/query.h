@@ -34,6 +34,4 @@ struct query {
 
 /* Whether the request asks for this event. */
 bool query_wants(const struct query *query, const struct event *event);
-/* Whether the request's node could be the start of an id. */
-bool query_may_be_id(const struct query *query);
 void query_clear(struct query *query);

@@ -10,11 +10,22 @@ struct receipt {
     UT_hash_handle hh;
 };
 
-const struct page *receipts_find(const struct core *core, const char *key)
+bool receipts_find(const struct core *core, const char *key, struct page *answer)
 {
     struct receipt *receipt;
     HASH_FIND_STR(core->receipts, key, receipt);
-    return receipt ? receipt->record->page : NULL;
+    if (!receipt)
+        return false;
+    shape_copy_into(&page_shape, answer, receipt->record->page);
+    const struct buf *ids = &receipt->record->ids;
+    char id[TOKEN_SIZE] = "";
+    for (size_t at = 0; at + TOKEN_SIZE - 1 <= ids->size; at += TOKEN_SIZE - 1) {
+        memcpy(id, ids->data + at, TOKEN_SIZE - 1);
+        const struct life *life = roll_find(core, id);
+        if (life)
+            node_list_add(&answer->nodes, node_ref(life->record.node));
+    }
+    return true;
 }
 
 static void keep(struct core *core, const char *key, struct receipt_record *record)
@@ -30,6 +41,9 @@ void receipts_add(struct core *core, const char *key, const struct page *answer)
 {
     struct receipt_record *record = shape_new(&receipt_record_shape);
     record->page = shape_copy(&page_shape, answer);
+    node_list_clear(&record->page->nodes);
+    for (size_t i = 0; i < answer->nodes.count; i++)
+        buf_puts(&record->ids, answer->nodes.items[i]->id);
     record->until = core->real.wall + LIMIT_RECEIPT_MS;
     journal_change(core, record_put(RECORD_RECEIPT, key, &receipt_record_shape, record));
     keep(core, key, record);

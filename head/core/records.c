@@ -11,7 +11,20 @@ const struct shape life_record_shape = {
             FIELD(struct life_record, boot, FIELD_TEXT),
             FIELD(struct life_record, closed, FIELD_BOOL),
             FIELD(struct life_record, exit, FIELD_OBJECT, .shape = &exit_report_shape),
+            FIELD(struct life_record, drain_seq, FIELD_INT),
             FIELD(struct life_record, row, FIELD_INT),
+            {0},
+        },
+};
+
+const struct shape mark_record_shape = {
+    .size = sizeof(struct mark_record),
+    .fields =
+        (const struct field[]){
+            FIELD(struct mark_record, name, FIELD_TEXT, .required = true),
+            FIELD(struct mark_record, id, FIELD_TOKEN, .required = true),
+            FIELD(struct mark_record, labels, FIELD_LABELS),
+            FIELD(struct mark_record, drain, FIELD_OBJECT, .shape = &drain_shape, .required = true),
             {0},
         },
 };
@@ -22,6 +35,7 @@ const struct shape receipt_record_shape = {
         (const struct field[]){
             FIELD(struct receipt_record, page, FIELD_OBJECT, .shape = &page_shape,
                   .required = true),
+            FIELD(struct receipt_record, ids, FIELD_BYTES),
             FIELD(struct receipt_record, until, FIELD_INT),
             {0},
         },

@@ -7,6 +7,7 @@
 /* The kinds of record, and the key where a kind has one record. */
 #define RECORD_IDENTITY "identity"
 #define RECORD_LIFE "life"
+#define RECORD_MARK "drained"
 #define RECORD_RECEIPT "receipt"
 #define RECORD_TOTALS "totals"
 #define RECORD_ONLY "head"
@@ -18,12 +19,22 @@ struct life_record {
     char *boot;
     bool closed; /* its side closed its newest connection */
     struct exit_report *exit;
-    int64_t row; /* of the reason table, once it is dead */
+    int64_t drain_seq; /* of its latest `draining` or `undrained` event */
+    int64_t row;       /* of the reason table, once it is dead */
+};
+
+/* A name under a maintenance drain, and the life that was given it. */
+struct mark_record {
+    char *name;
+    char id[TOKEN_SIZE];
+    struct labels *labels;
+    struct drain *drain;
 };
 
 /* The answer to a request that changed something, by the request's key. */
 struct receipt_record {
-    struct page *page;
+    struct page *page; /* without its nodes */
+    struct buf ids;    /* of those, one after another */
     millis until;
 };
 
@@ -37,7 +48,8 @@ struct totals_record {
     LIST_OF(struct tally) deaths;
 };
 
-extern const struct shape life_record_shape, receipt_record_shape, totals_record_shape;
+extern const struct shape life_record_shape, mark_record_shape, receipt_record_shape,
+    totals_record_shape;
 
 struct change record_put(const char *kind, const char *key, const struct shape *shape,
                          const void *object);

@@ -6,24 +6,12 @@
 #define AGENTS (1U << ROLE_AGENT)
 #define READERS (1U << ROLE_VIEWER | 1U << ROLE_USER)
 
-typedef bool handler(struct core *core, const struct request *request, struct page *answer,
-                     struct error *error);
-
-static bool tell_status(struct core *core, const struct request *request, struct page *answer,
-                        struct error *error)
-{
-    (void)request;
-    (void)error;
-    answer->json = status_json(core);
-    return true;
-}
-
 static const struct {
     bool known;
-    unsigned roles;  /* besides admin */
-    handler *answer; /* with one page; NULL for a feed */
+    unsigned roles; /* besides admin */
+    answerer *change;
 } operations[OP_COUNT] = {
-    [OP_STATUS] = {true, READERS, tell_status},
+    [OP_STATUS] = {true, READERS},
     [OP_NODES] = {true, READERS},
     [OP_NODE] = {true, READERS},
     [OP_DEATHS] = {true, READERS},
@@ -32,16 +20,21 @@ static const struct {
     [OP_WAIT] = {true, READERS},
     [OP_ROTATE] = {true, 0, secrets_rotate},
     [OP_BACKUP] = {true, 0},
+    [OP_DRAIN] = {true, 0, drains_begin},
+    [OP_UNDRAIN] = {true, 0, drains_lift},
+    [OP_FORGET] = {true, 0, drains_forget},
 };
 
-static bool check_role(const struct peer *peer, enum operation op, struct error *error)
+static bool check_role(const struct peer *peer, const struct request *request, struct error *error)
 {
+    enum operation op = request->op;
     if (!operations[op].known)
         return FAIL(error, ERROR_INVALID,
                     "this head, version %s, does not know that request: upgrade it",
                     MUSTER_VERSION);
     enum role role = peer->secret->role;
-    if (role == ROLE_ADMIN || (operations[op].roles & 1U << role))
+    bool own_drain = role == ROLE_AGENT && request->self && (op == OP_DRAIN || op == OP_UNDRAIN);
+    if (role == ROLE_ADMIN || own_drain || (operations[op].roles & 1U << role))
         return true;
 
     int least = ROLE_VIEWER;
@@ -52,20 +45,18 @@ static bool check_role(const struct peer *peer, enum operation op, struct error 
 }
 
 /* The receipt commits with the change, so the same request again only gets the same answer. */
-static bool change_once(struct core *core, const struct request *request, struct page *answer,
+static bool change_once(struct core *core, const struct asking *asking, struct page *answer,
                         struct error *error)
 {
+    const struct request *request = asking->request;
     if (!request->key[0])
         return FAIL(error, ERROR_INVALID, "a request that changes something needs a key");
-    const struct page *earlier = receipts_find(core, request->key);
-    if (earlier) {
-        shape_copy_into(&page_shape, answer, earlier);
+    if (receipts_find(core, request->key, answer))
         return true;
-    }
     if (!journal_healthy(core))
         return FAIL(error, ERROR_REFUSED, "the head can change nothing for now: %s",
                     core->journal.problem.message);
-    if (!operations[request->op].answer(core, request, answer, error))
+    if (!operations[request->op].change(core, asking, answer, error))
         return false;
     receipts_add(core, request->key, answer);
     return true;
@@ -74,19 +65,15 @@ static bool change_once(struct core *core, const struct request *request, struct
 static bool serve(struct core *core, struct peer *peer, const struct request *request,
                   struct error *error)
 {
-    if (!check_role(peer, request->op, error))
+    if (!check_role(peer, request, error))
         return false;
-    if (!operations[request->op].answer)
-        return feeds_open(core, peer, request, error);
+    if (request->op != OP_STATUS)
+        return feeds_open(core, peer, request, operations[request->op].change ? change_once : NULL,
+                          error);
 
-    bool changes = operation_changes(request->op);
-    AUTO_MESSAGE struct message reply = {MESSAGE_PAGE, .page = {0}};
-    if (!(changes ? change_once : operations[request->op].answer)(core, request, &reply.page,
-                                                                  error))
-        return false;
-    reply.page.id = request->id;
-    reply.page.last = true;
-    (changes ? journal_promise : peer_send)(core, peer, &reply);
+    AUTO_MESSAGE struct message reply = {
+        MESSAGE_PAGE, .page = {request->id, .last = true, .json = status_json(core)}};
+    peer_send(core, peer, &reply);
     return true;
 }
 

@@ -42,6 +42,19 @@ void roll_move(struct core *core, struct life *life, struct life **queue)
     core->roll.silent += is_silent(&core->roll, life);
 }
 
+millis roll_drain_deadline(const struct core *core, const struct drain *drain)
+{
+    if (!drain || !drain->deadline)
+        return NEVER;
+    return after(core->real.mono, millis_min(drain->deadline - core->real.wall, drain->length));
+}
+
+void roll_reindex(struct core *core, struct life *life)
+{
+    label_index_remove(core->roll.index, life->slot);
+    life->slot = label_index_add(core->roll.index, life->record.node->labels, life);
+}
+
 struct life *roll_add(struct core *core, struct life_record *record)
 {
     struct roll *roll = &core->roll;
@@ -55,8 +68,11 @@ struct life *roll_add(struct core *core, struct life_record *record)
     life->heard = life->reported = core->now;
     life->heard_mono = core->real.mono;
     HASH_ADD(by_id, roll->by_id, id, TOKEN_SIZE - 1, life);
-    if (!node->death)
+    if (!node->death) {
         HASH_ADD_KEYPTR(by_name, roll->by_name, life->name, strlen(life->name), life);
+        life->slot = label_index_add(roll->index, node->labels, life);
+    }
+    life->drain_deadline = roll_drain_deadline(core, node->drain);
     roll_move(core, life, node->death ? &roll->departed : &roll->fresh);
     return life;
 }
@@ -64,6 +80,7 @@ struct life *roll_add(struct core *core, struct life_record *record)
 void roll_strike(struct core *core, struct life *life)
 {
     HASH_DELETE(by_name, core->roll.by_name, life);
+    label_index_remove(core->roll.index, life->slot);
     roll_move(core, life, &core->roll.departed);
 }
 
@@ -123,6 +140,7 @@ void roll_catch_up(struct core *core)
 void roll_free(struct core *core)
 {
     HASH_CLEAR(by_name, core->roll.by_name);
+    label_index_free(core->roll.index);
     while (core->roll.by_id)
         discard(core, core->roll.by_id);
 }

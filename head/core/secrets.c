@@ -34,9 +34,10 @@ const struct secret *secrets_check(const struct core *core, const struct hello *
     return NULL;
 }
 
-bool secrets_rotate(struct core *core, const struct request *request, struct page *answer,
+bool secrets_rotate(struct core *core, const struct asking *asking, struct page *answer,
                     struct error *error)
 {
+    const struct request *request = asking->request;
     int role;
     if (!name_parse(role_names, "role", request->role ? request->role : "", &role, error))
         return false;

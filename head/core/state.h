@@ -47,11 +47,13 @@ struct life {
     char process[TOKEN_SIZE];
     int64_t dial;
     millis heard;
-    millis heard_mono;   /* for last_seen, which pauses and restarts do not move */
-    millis reported;     /* when the exit report came */
-    millis reboot_seen;  /* when its secret came from another boot, or 0 */
-    int64_t seq;         /* of its `joined`, `died` or `amended` event, whichever is latest */
-    struct life **queue; /* which of the roll's lists it is on */
+    millis heard_mono;     /* for last_seen, which pauses and restarts do not move */
+    millis reported;       /* when the exit report came */
+    millis reboot_seen;    /* when its secret came from another boot, or 0 */
+    int64_t seq;           /* of its `joined`, `died` or `amended` event, whichever is latest */
+    millis drain_deadline; /* on the real monotonic clock: a cloud does not wait for the head */
+    uint32_t slot;         /* in the roll's index */
+    struct life **queue;   /* which of the roll's lists it is on */
     struct life *prev, *next;
     UT_hash_handle by_id, by_name;
 };
@@ -62,8 +64,9 @@ struct roll {
     /* The living, longest silent first: not yet for three heartbeats, not yet for the timeout, and
      * held. */
     struct life *fresh, *quiet, *overdue;
-    struct life *departed; /* dead, until that is committed */
-    size_t silent;         /* quiet or overdue, and not closed */
+    struct label_index *index; /* of the living */
+    struct life *departed;     /* dead, until that is committed */
+    size_t silent;             /* quiet or overdue, and not closed */
     /* Ids that said goodbye without having joined, in case their claim is still on its way. */
     char strangers[64][TOKEN_SIZE];
     size_t next_stranger;
@@ -92,6 +95,7 @@ struct journal {
     bool in_flight;
     millis started, retry_at;
     struct error problem; /* ERROR_NONE while the store can be written */
+    int64_t commits;      /* that have succeeded */
     int64_t last_seq;     /* given out */
     int64_t deaths[REASON_COUNT];
     bool totals_changed;
@@ -110,6 +114,7 @@ struct published {
 struct feeds {
     struct feed *runnable;
     struct feed *idle, *idle_for_deaths; /* watchers that have caught up */
+    struct feed *promised;               /* answers that wait for a commit */
     struct feed *waiting;                /* for a count of nodes */
     int64_t deaths_woken;                /* the seq at which idle_for_deaths last moved on */
 };
@@ -132,12 +137,24 @@ struct core {
     size_t peer_count;
     millis next_complaint;
     struct receipt *receipts; /* oldest first */
+    struct mark *marks;
     struct roll roll;
     struct judge judge;
     struct journal journal;
     struct published published;
     struct feeds feeds;
 };
+
+/* A request, as the function that answers it gets it. */
+struct asking {
+    struct peer *peer;
+    const struct request *request;
+    const struct selector *selector; /* NULL if it has none */
+};
+
+/* Fills `answer`; or fails, having changed nothing. */
+typedef bool answerer(struct core *core, const struct asking *asking, struct page *answer,
+                      struct error *error);
 
 /* core.c */
 /* Every input starts with this. */
@@ -159,20 +176,27 @@ void secrets_start(struct core *core);
 /* NULL, with the error, if the hello proves nothing. */
 const struct secret *secrets_check(const struct core *core, const struct hello *hello,
                                    struct error *error);
-bool secrets_rotate(struct core *core, const struct request *request, struct page *answer,
-                    struct error *error);
+answerer secrets_rotate;
 void secrets_tick(struct core *core);
 
 /* requests.c */
 void requests_receive(struct core *core, struct peer *peer, const struct request *request);
 
 /* receipts.c: a change that is asked for twice takes effect once. */
-const struct page *receipts_find(const struct core *core, const char *key);
+/* Fills `answer` if the key is known. Of its nodes, only those that still live are there. */
+bool receipts_find(const struct core *core, const char *key, struct page *answer);
 void receipts_add(struct core *core, const char *key, const struct page *answer);
 bool receipts_load(struct core *core, const struct change *record, struct error *error);
 void receipts_start(struct core *core);
 void receipts_tick(struct core *core);
 void receipts_free(struct core *core);
+
+/* drains.c */
+answerer drains_begin, drains_lift, drains_forget;
+/* The drain that this life has by its name, for the caller to free; or NULL. */
+struct drain *drains_of_name(const struct core *core, const char *name, const char *id);
+bool drains_load(struct core *core, const struct change *record, struct error *error);
+void drains_free(struct core *core);
 
 /* status.c */
 char *status_json(const struct core *core);
@@ -191,6 +215,10 @@ void roll_start(struct core *core);
 /* Takes the record, which may be that of a stored death. */
 struct life *roll_add(struct core *core, struct life_record *record);
 void roll_move(struct core *core, struct life *life, struct life **queue);
+/* For a life's `drain_deadline`: what remains by the wall clock, and at most its whole length. */
+millis roll_drain_deadline(const struct core *core, const struct drain *drain);
+/* Its labels have changed. */
+void roll_reindex(struct core *core, struct life *life);
 void roll_set_closed(struct core *core, struct life *life, bool closed);
 /* Frees its name, and moves it to the departed. */
 void roll_strike(struct core *core, struct life *life);
@@ -215,6 +243,10 @@ void life_attach(struct core *core, struct life *life, struct peer *peer, const 
 void life_detach(struct core *core, struct life *life, bool closed);
 void life_heard(struct core *core, struct life *life);
 void life_report_exit(struct core *core, struct life *life, const struct exit_report *exit);
+/* Takes the drain, which is NULL to lift it. */
+void life_set_drain(struct core *core, struct life *life, struct drain *drain, const char *message);
+/* Tells its agent how it stands, once that is committed. */
+void life_send_orders(struct core *core, const struct life *life);
 /* Writes the events that bring its node up to date. `note` is for a `recovered`. */
 void life_record_changes(struct core *core, struct life *life, const char *note);
 /* What the head has on it, short of a goodbye or an account. */
@@ -238,6 +270,8 @@ int64_t journal_event(struct core *core, enum event_type type, struct node *node
 void journal_count_death(struct core *core, enum reason reason, int change);
 /* Sends the message once all that has been decided so far is committed. */
 void journal_promise(struct core *core, struct peer *peer, const struct message *message);
+/* How many commits there will have been once all that has been decided so far is committed. */
+int64_t journal_target(const struct core *core);
 bool journal_load_totals(struct core *core, const struct change *record, struct error *error);
 /* Whether a change to the identity has yet to be committed. */
 bool journal_changes_identity(const struct core *core);
@@ -246,8 +280,9 @@ millis journal_deadline(const struct core *core);
 void journal_free(struct core *core);
 
 /* feeds.c: watches and long answers, a page at a time. */
+/* With `change`, the answer is what that gives, once it is committed. */
 bool feeds_open(struct core *core, struct peer *peer, const struct request *request,
-                struct error *error);
+                answerer *change, struct error *error);
 void feeds_credit(struct core *core, struct peer *peer, const struct credit *credit);
 void feeds_cancel(struct core *core, struct peer *peer, int64_t id);
 void feeds_wake_peer(struct core *core, struct peer *peer);
@@ -255,5 +290,6 @@ void feeds_drop_peer(struct core *core, struct peer *peer);
 /* Before the event reaches the view; and after a commit's events all have. */
 void feeds_count_event(struct core *core, const struct event *event);
 void feeds_published(struct core *core, bool deaths);
+void feeds_committed(struct core *core);
 void feeds_answered(struct core *core, struct query *query);
 void feeds_tick(struct core *core);
