@@ -137,10 +137,10 @@ void core_tick(struct core *core, bool door_queue, struct instant now)
         judge_tick(core);
         peers_tick(core);
     }
-    secrets_tick(core);
     receipts_tick(core);
     journal_tick(core);
     feeds_tick(core);
+    secrets_tick(core);
 }
 
 millis core_deadline(const struct core *core)

@@ -84,11 +84,19 @@ static bool begin_change(struct core *core, struct feed *feed, answerer *change,
     return true;
 }
 
+/* Ahead of any broadcast under way: agents are many, and those who wait on an answer few. */
+static void run_first(struct core *core, struct feed *feed)
+{
+    feed_queue(feed, NULL);
+    feed->queue = &core->feeds.runnable;
+    DL_PREPEND(core->feeds.runnable, feed);
+}
+
 void feeds_committed(struct core *core)
 {
     struct feeds *feeds = &core->feeds;
     while (feeds->promised && feeds->promised->commit <= core->journal.commits)
-        feed_queue(feeds->promised, &feeds->runnable);
+        run_first(core, feeds->promised);
 }
 
 bool feeds_open(struct core *core, struct peer *peer, const struct request *request,
@@ -190,13 +198,8 @@ void feeds_published(struct core *core, bool deaths)
         }
     }
 
-    /* Watchers are few and agents many, so watchers go ahead of any broadcast under way. */
-    while (feeds->idle) {
-        feed = feeds->idle;
-        feed_queue(feed, NULL);
-        feed->queue = &feeds->runnable;
-        DL_PREPEND(feeds->runnable, feed);
-    }
+    while (feeds->idle)
+        run_first(core, feeds->idle);
     if (deaths || core->published.seq - feeds->deaths_woken >= DEATHS_STRIDE) {
         feeds->deaths_woken = core->published.seq;
         wake_all(core, &feeds->idle_for_deaths);

@@ -26,13 +26,18 @@ def works(cluster, join):
 def test_with_no_grace_the_old_secret_ends_at_once(cluster, head, role):
     old, peer = copy_of(head, role), head.connect(role)
     bystander = head.connect("agent" if role == "admin" else "admin")
-    cluster.cli("rotate", role, "--output", "new.join")
+    cluster.cli("rotate", role, "--grace", 0, "--output", "new.join")
 
     assert not works(cluster, old)
     assert (cluster.folder / "new.join").read_text() == head.join_file(role).read_text()
     assert works(cluster, "new.join")
     assert peer.receive() is None
     bystander.beat()
+
+
+def test_only_agents_have_a_grace_by_default(cluster, head):
+    graces = [cluster.json("rotate", role)["grace_seconds"] for role in ["agent", "user", "admin"]]
+    assert graces == [3600, 0, 0]
 
 
 def test_connections_are_closed_when_the_grace_is_over(cluster, head):

@@ -4,16 +4,34 @@
 #include "client/cli/flags.h"
 #include "client/cli/show/words.h"
 #include "common/base/files.h"
+#include "common/base/times.h"
 #include "common/wire/json.h"
 
 struct settings {
-    millis grace;
+    char *grace;
     char *output;
 };
 
+static bool check_grace(const char *text, struct error *error)
+{
+    millis grace;
+    return duration_parse(text, &grace, error) &&
+           (grace != NEVER || FAIL(error, ERROR_INVALID, "an old secret must end at some time"));
+}
+
+/* With no time to hand out the new file, every node in the fleet would die. */
+static millis grace_of(const struct settings *settings, const char *role)
+{
+    millis grace = strcmp(role, role_names[ROLE_AGENT]) == 0 ? 60 * MINUTE : 0;
+    if (settings->grace)
+        duration_parse(settings->grace, &grace, NULL);
+    return grace;
+}
+
 static const struct option_spec options[] = {
-    {"grace", OPTION_INTO(DURATION, struct settings, grace), .initial = "0s",
-     .help = "how long the old secret still works; allow the time to hand out the new file"},
+    {"grace", OPTION_INTO(TEXT, struct settings, grace), .value = "D", .check = check_grace,
+     .help = "how long the old secret still works; by default 1h for the agent role, and 0 for the "
+             "others"},
     {"output", OPTION_INTO(PATH, struct settings, output), .value = "FILE",
      .help = "also write the new join file here"},
     {0},
@@ -54,7 +72,7 @@ static bool rotate(struct run *run, struct error *error)
         return false;
     AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_ROTATE);
     muster_request_set_role(request, run->arguments[0]);
-    muster_request_set_grace(request, settings->grace);
+    muster_request_set_grace(request, grace_of(settings, run->arguments[0]));
     AUTO_RESULT muster_result *result = ask_head(run, request, error);
     AUTO_JSON json_t *answer = result ? answer_parse(muster_result_json(result), error) : NULL;
     if (!answer || (settings->output &&
