@@ -208,31 +208,35 @@ static void unlock(struct agent *agent)
     agent->lock = -1;
 }
 
-static void log_departure(const struct agent *agent, const struct member_status *status)
+/* Adds to its problem whether the goodbye is saved, which is known only once the member is closed.
+ */
+static void log_departure(const struct agent *agent, struct member_status *status)
 {
     if (status->phase != MEMBER_LEFT)
         return;
-    if (status->problem.code)
-        log_warning("%s; %s", status->problem.message,
-                    joining_has_goodbye(agent->settings)
-                        ? "it is saved, and the next start will deliver it"
-                        : "it could not be saved either");
-    else if (status->node && status->node->death)
+    if (status->problem.code) {
+        error_set(&status->problem, status->problem.code, "%s; %s", status->problem.message,
+                  joining_has_goodbye(agent->settings)
+                      ? "it is saved, and the next start will deliver it"
+                      : "it could not be saved either");
+        log_warning("%s", status->problem.message);
+    } else if (status->node && status->node->death) {
         log_info("the head has recorded this node's death as %s",
                  name_of(reason_names, status->node->death->reason));
+    }
 }
 
 static bool finish(struct agent *agent, struct error *error)
 {
     struct member_status status;
     member_status(agent->member, &status);
-    AUTO_JSON json_t *farewell = answer_leave(&status);
     exit_limit_start(status.phase == MEMBER_FAILED ? status.problem.code : ERROR_NONE);
 
     reload_free(agent->reload);
     deaths_free(agent->deaths);
     member_abandon(agent->member);
     log_departure(agent, &status);
+    AUTO_JSON json_t *farewell = answer_leave(&status);
     member_status_clear(&status);
     /* Before the answer, so that a new agent can start as soon as `muster leave` returns. */
     local_stop_listening(agent->local);

@@ -162,7 +162,7 @@ static void resave(struct timer *timer)
     driver->failed_save = NULL;
     save->repeated = true;
     save->error.code = ERROR_NONE;
-    worker_submit(driver->worker, &save->job);
+    worker_submit(driver->saver ? driver->saver : driver->worker, &save->job);
 }
 
 static void drop_failed_save(struct driver *driver)
@@ -182,7 +182,7 @@ static void save_life(void *context, const struct saved_life *life)
     save->driver = driver;
     save->life = shape_copy(&saved_life_shape, life);
     save->number = ++driver->saves;
-    worker_submit(driver->worker, &save->job);
+    worker_submit(driver->saver ? driver->saver : driver->worker, &save->job);
 }
 
 static void changed(void *context)
@@ -214,6 +214,8 @@ bool driver_open(struct driver *driver, const struct router_settings *route,
     if (!driver->router)
         return false;
 
+    if (state_file && !(driver->saver = worker_new(driver->loop, error)))
+        return false;
     driver->state_file = xstrdup(state_file);
     driver->timer.fire = tick;
     driver->resave.fire = resave;
@@ -242,6 +244,7 @@ void driver_stop(struct driver *driver)
 void driver_close(struct driver *driver)
 {
     driver_stop(driver);
+    worker_free(driver->saver);
     worker_free(driver->worker);
     router_free(driver->router);
     loop_free(driver->loop);

@@ -17,6 +17,8 @@ struct driver {
     /* The rest is private. */
     struct session_effects effects;
     struct worker *worker;
+    struct worker
+        *saver; /* with a state file, so that no goodbye waits behind a join file that hangs */
     struct router *router;
     struct timer timer;
     char *state_file;

@@ -61,12 +61,9 @@ static bool leave(struct run *run, struct error *error)
         note("%s is still in use: the agent has not yet exited, or another has started", folder);
 
     if (!json_is_true(json_object_get(answer, "acknowledged"))) {
-        const char *problem = member_text(answer, "problem");
         run->failure = json_incref(answer);
-        return FAIL(error, ERROR_UNREACHABLE,
-                    "the agent has stopped, but the head did not acknowledge its goodbye, which is "
-                    "saved and travels with the agent's next start%s%s",
-                    problem[0] ? ": " : "", problem);
+        return FAIL(error, ERROR_UNREACHABLE, "the agent has stopped, but %s",
+                    member_text(answer, "problem"));
     }
     if (run->common.json)
         output_json(&run->output, json_incref(answer));
