@@ -112,7 +112,8 @@ def test_agents_join_and_stay_alive_in_a_crowd(cluster, descriptors, size, kind,
             stays_true(lambda: not watcher.events("suspect"), 2 * HEARTBEAT)
         status = cluster.json("status", "--reconnect-timeout=60")
         print(f"{crowd.opened} opened, {status['head']['connections']} held, slowest join "
-              f"{max(waits):.2f}s, head {head.resident_bytes >> 20} MiB")
+              f"{max(waits):.2f}s, median {sorted(waits)[joins // 2]:.2f}s, "
+              f"head {head.resident_bytes >> 20} MiB")
 
     # The count also has the proved ones, and those that are turned away but not yet closed.
     assert status["head"]["connections"] < 1.2 * DOOR_LIMIT

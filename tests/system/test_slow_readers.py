@@ -5,13 +5,13 @@ import fcntl
 import itertools
 import json
 import os
-import select
+import selectors
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import HEARTBEAT, forms, stays_true, wait_until
+from harness import HEARTBEAT, PATIENCE, forms, stays_true
 from harness.lives import largest_labels, live_and_die, say_goodbye
 
 MIB = 1024 * 1024
@@ -22,26 +22,25 @@ LANES = 32
 
 
 class Pipe:
-    """Full from the start if asked, and read only by read_until()."""
+    """Full from the start if asked. Nothing is read but the `lines` that a test takes."""
 
     def __init__(self, full=False):
         self._reading, self.writing = os.pipe()
-        self._read = bytearray()
+        self.lines = self._read_lines()
         if full:
             os.write(self.writing, b"\n" * fcntl.fcntl(self.writing, fcntl.F_GETPIPE_SZ))
 
-    def read_until(self, text):
-        """Returns all whole lines so far."""
-        def read():
-            start = max(len(self._read) - len(text), 0)
-            while select.select([self._reading], [], [], 0.1)[0]:
-                self._read += os.read(self._reading, MIB)
-            return self._read.find(text.encode(), start) >= 0
-
-        wait_until(read, f"{text!r} from a pipe")
-        return self._read.decode().split("\n")[:-1]
+    def _read_lines(self):
+        rest = b""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._reading, selectors.EVENT_READ)
+            while True:
+                assert selector.select(PATIENCE), f"waited {PATIENCE}s for more from a pipe"
+                *lines, rest = (rest + os.read(self._reading, MIB)).split(b"\n")
+                yield from map(bytes.decode, lines)
 
     def close(self):
+        self.lines.close()
         os.close(self._reading)
         os.close(self.writing)
 
@@ -80,7 +79,7 @@ def test_a_daemon_whose_standard_error_is_a_full_pipe_goes_on(cluster, blocked, 
     assert_untroubled(cluster, watcher, seconds)
     assert agent.cli("self").stdout
 
-    pipe.read_until(" log lines: standard error was not read in time\n")
+    assert any("log lines: standard error was not read in time" in line for line in pipe.lines)
 
 
 @pytest.mark.threaded
@@ -126,7 +125,8 @@ def test_watchers_that_never_read_cost_bounded_memory_and_miss_nothing(cluster, 
     deaf = [cluster.closing(DeafWatcher(head)) for _ in range(8)]
     pipe = cluster.closing(Pipe())
     blocked = cluster.spawn_cli("watch", "--json", stdout=pipe.writing, env=env)
-    pipe.read_until('"ready"')
+    printed = map(json.loads, pipe.lines)
+    assert next(printed)["type"] == "ready"
 
     # The first lives fill the sockets, and the head's own caches.
     names, labels = [f"big-{i}" for i in range(60 + lives)], largest_labels()
@@ -142,5 +142,5 @@ def test_watchers_that_never_read_cost_bounded_memory_and_miss_nothing(cluster, 
 
     expected = [name for name in names for _ in ["joined", "died"]] + ["newcomer"]
     assert list(itertools.islice(deaf[0].names(), len(expected))) == expected
-    events = [json.loads(line) for line in pipe.read_until("SIGTERM")]
-    assert [e["node"]["name"] for e in events if "seq" in e][:len(expected)] == expected
+    shown = (line["node"]["name"] for line in printed if line["type"] != "ready")
+    assert list(itertools.islice(shown, len(expected))) == expected
