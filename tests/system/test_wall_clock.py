@@ -71,7 +71,7 @@ def test_a_step_while_the_head_is_down(cluster, step):
     victim, steady = cluster.start_agent("victim"), cluster.start_agent("steady")
     life = steady.node()["id"]
 
-    head.kill()
+    head.stop()
     victim.kill()
     clock.set(step)
     head.start()
