@@ -55,6 +55,8 @@ class Peer:
 
     def expect(self, type):
         message = self.receive()
+        while message and message[0] == "orders" != type:  # which the head sends unasked
+            message = self.receive()
         assert message and message[0] == type, f"expected {type}, got {message}"
         return message[1]
 
