@@ -18,6 +18,8 @@ static inline const struct event *event_of(const muster_event *event)
     return (const struct event *)event;
 }
 
+const struct page *page_of(const muster_result *result);
+
 /* Moves a public error into ours, frees it, and returns false. */
 bool error_take(muster_error *from, struct error *error);
 

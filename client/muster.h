@@ -53,6 +53,7 @@ typedef struct muster_request muster_request;
 typedef struct muster_call muster_call;
 typedef struct muster_result muster_result;
 typedef struct muster_watch muster_watch;
+typedef struct muster_lease muster_lease;
 typedef struct muster_event muster_event;
 typedef struct muster_node muster_node;
 typedef struct muster_profile muster_profile;
@@ -74,16 +75,21 @@ typedef enum muster_code {
     MUSTER_QUEUE_FULL = 5,  /* too many bytes of requests are waiting for the head */
     MUSTER_REFUSED = 6,     /* the head said no, as to a wrong secret or too low a role */
     MUSTER_NOT_FOUND = 7,
-    MUSTER_NO_MATCH = 8,
-    MUSTER_NODE_DIED = 9,
-    MUSTER_CANCELLED = 10, /* by the caller, or because the client was closed */
+    MUSTER_NO_MATCH = 8,     /* no placement; its name is "impossible" or "busy" */
+    MUSTER_NODE_DIED = 9,    /* under a lease: muster_error_node() says how */
+    MUSTER_CANCELLED = 10,   /* by the caller, or because the client was closed */
+    MUSTER_LEASE_ENDED = 11, /* it was released or ran out, or its holder was away too long */
 } muster_code;
 
 muster_code muster_error_code(const muster_error *error);
 /* The code as JSON spells it, such as "not-found". */
 const char *muster_error_name(const muster_error *error);
-/* One sentence with the cause and, where there is one, the remedy. */
+/* The cause and, where there is one, the remedy. One sentence, except for MUSTER_NO_MATCH. */
 const char *muster_error_message(const muster_error *error);
+/* The dead node of MUSTER_NODE_DIED, or NULL. */
+const muster_node *muster_error_node(const muster_error *error);
+/* Its "code" and "message", and any "explanation" or "node". */
+char *muster_error_json(const muster_error *error);
 void muster_error_free(muster_error *error);
 
 /* ---- Connecting ---- */
@@ -149,7 +155,7 @@ typedef enum muster_operation {
     MUSTER_EVENTS = 5,
     /* For muster_watch_open(). Events as they happen: selector, cursor, snapshot, deaths_only. */
     MUSTER_WATCH = 6,
-    /* The matching alive nodes, once there are enough: selector, count (1 by default). */
+    /* The matching alive nodes, once there are enough: selector, count (1 by default), vacant. */
     MUSTER_WAIT = 7,
     /* A new secret: role, grace. muster_result_text() is the new join file. */
     MUSTER_ROTATE = 8,
@@ -166,6 +172,16 @@ typedef enum muster_operation {
     MUSTER_UNDRAIN = 11,
     /* A dead machine is no longer missing or drained: node, which is a name. */
     MUSTER_FORGET = 12,
+    /*
+     * Takes a lease on nodes: selector, prefer, fallback, resource, count, same, spread, pack,
+     * wait, ttl, dry_run. muster_run() and muster_start() take a detached one, which outlives the
+     * client. muster_lease_open() holds one, and also takes holder_timeout.
+     */
+    MUSTER_PLACE = 13,
+    /* Held leases and then waiting requests, as JSON: waiting. */
+    MUSTER_LEASES = 14,
+    /* Ends a lease, or a request that waits: lease. */
+    MUSTER_RELEASE = 15,
 } muster_operation;
 
 muster_request *muster_request_new(muster_operation operation);
@@ -183,7 +199,7 @@ void muster_request_set_missing(muster_request *request, bool missing);
 void muster_request_set_unexpected(muster_request *request, bool unexpected);
 void muster_request_set_since(muster_request *request, int64_t time);
 void muster_request_set_until(muster_request *request, int64_t time);
-/* How many nodes to wait for, or at most how many deaths to list. */
+/* How many nodes to wait for or to place on, or at most how many deaths to list. */
 void muster_request_set_count(muster_request *request, int64_t count);
 /* Starts after the event with this cursor. Without one, a watch starts when it first connects. */
 void muster_request_set_cursor(muster_request *request, const char *cursor);
@@ -202,6 +218,33 @@ void muster_request_set_deadline(muster_request *request, int64_t duration);
 void muster_request_set_leave(muster_request *request, bool leave);
 /* The member whose client this is. The agent role is enough for that. */
 void muster_request_set_self(muster_request *request, bool self);
+/* Waits, in place of a count, until no draining node that matches has a lease. */
+void muster_request_set_vacant(muster_request *request, bool vacant);
+/* Only the requests that wait. */
+void muster_request_set_waiting(muster_request *request, bool waiting);
+/* An id, or at least four digits of its start. */
+void muster_request_set_lease(muster_request *request, const char *id);
+/* Ranks the candidates. An earlier one outweighs all later. */
+void muster_request_add_prefer(muster_request *request, const char *selector);
+/* Tried in order, each in place of the selector, if that gives too few nodes. */
+void muster_request_add_fallback(muster_request *request, const char *selector);
+/* What to take on each node, rounded to thousandths. */
+void muster_request_set_resource(muster_request *request, const char *name, double amount);
+/* The same as text, which is exact: "cpu=8,gpu=0.5,memory=64Gi". */
+void muster_request_set_resources(muster_request *request, const char *resources);
+/* Keeps the nodes within one value of this label, or balances them over its values. */
+void muster_request_set_same(muster_request *request, const char *key);
+void muster_request_set_spread(muster_request *request, const char *key);
+/* Ties go to the fullest node, not the emptiest. */
+void muster_request_set_pack(muster_request *request, bool pack);
+/* How long to wait in the head's queue before MUSTER_NO_MATCH. By default not at all. */
+void muster_request_set_wait(muster_request *request, int64_t duration);
+/* The lease ends this long after it is granted. */
+void muster_request_set_ttl(muster_request *request, int64_t duration);
+/* A held lease ends when the head has not heard from this client for so long. 60 s by default. */
+void muster_request_set_holder_timeout(muster_request *request, int64_t duration);
+/* Gives the nodes that it would get now, and takes nothing. */
+void muster_request_set_dry_run(muster_request *request, bool dry_run);
 /* Gives up after this long: MUSTER_TIMED_OUT, or MUSTER_UNREACHABLE if the head is away then. */
 void muster_request_set_timeout(muster_request *request, int64_t duration);
 
@@ -231,11 +274,36 @@ void muster_call_free(muster_call *call);
 size_t muster_result_count(const muster_result *result);
 /* NULL past the end. */
 const muster_node *muster_result_node(const muster_result *result, size_t index);
+/* The ids of the leases that it gives; NULL past the end, and for a dry run. */
+const char *muster_result_lease(const muster_result *result, size_t index);
 /* What the operation gives as text, or "". */
 const char *muster_result_text(const muster_result *result);
 /* What the command line prints with --json. */
 char *muster_result_json(const muster_result *result);
 void muster_result_free(muster_result *result);
+
+/* ---- Holding a lease ---- */
+
+/*
+ * Asks for a MUSTER_PLACE, and holds the lease for as long as this client is heard from. Returns
+ * at once, or with MUSTER_QUEUE_FULL. A lease does not fence: a holder that is cut off can overlap
+ * its successor until it hears.
+ */
+muster_lease *muster_lease_open(muster_client *client, const muster_request *request,
+                                muster_error **error);
+/*
+ * The lease and its nodes: once it is granted, and again when a node's drain changes or the client
+ * has reconnected. NULL with MUSTER_TIMED_OUT if nothing came within `timeout`. Any other error is
+ * final: MUSTER_NO_MATCH if it was not granted, MUSTER_NODE_DIED or MUSTER_LEASE_ENDED if it ended.
+ */
+muster_result *muster_lease_next(muster_lease *lease, int64_t timeout, muster_error **error);
+/*
+ * Gives it back, or withdraws the request, and waits up to `timeout` for the head to say so. That
+ * goes on in the background if need be. A thread in muster_lease_next() gets MUSTER_CANCELLED.
+ */
+bool muster_lease_release(muster_lease *lease, int64_t timeout, muster_error **error);
+/* Releases it first, if it has not ended, waiting up to 3 s. */
+void muster_lease_close(muster_lease *lease);
 
 /* ---- Watching ---- */
 
@@ -289,6 +357,8 @@ const char *muster_node_label(const muster_node *node, const char *key);
 const char *muster_node_label_key(const muster_node *node, size_t index);
 /* 0 if it has no such resource. */
 double muster_node_resource(const muster_node *node, const char *name);
+/* What no lease has taken of it; 0 once the node is dead. */
+double muster_node_available(const muster_node *node, const char *name);
 const char *muster_node_resource_name(const muster_node *node, size_t index);
 /* These four are NULL or 0 unless the node has a drain; the deadline also if that has none. */
 const char *muster_node_drain_reason(const muster_node *node);

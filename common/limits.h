@@ -25,6 +25,13 @@ enum {
     LIMIT_SELECTOR_SIZE = 64 * KIB,
     LIMIT_SELECTOR_TERMS = 256,
 
+    /* Nodes in a lease; preferences in a request, and fallbacks; requests that wait at a head. */
+    LIMIT_GANG = 4096,
+    LIMIT_CHOICES = 16,
+    LIMIT_WAITING = 100000,
+    /* In one list of them, the oldest so many say why they wait. */
+    LIMIT_EXPLAINED = 100,
+
     LIMIT_FRAME_UNPROVED = 4 * KIB,
     LIMIT_FRAME = MIB,
     LIMIT_FRAME_DEPTH = 16,

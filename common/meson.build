@@ -3,6 +3,7 @@ subdir('base')
 subdir('config')
 subdir('label')
 subdir('net')
+subdir('place')
 subdir('wire')
 
 common_deps = [threads, libm, nng, msgpack, yaml, jansson]

@@ -74,11 +74,14 @@ void call_on_page(void *owner, struct page *page)
     struct parcel *parcel = NEW(struct parcel);
     parcel->page = *page;
     *page = (struct page){0};
-    if (call->op != OP_NODE && call->op != OP_DEATHS)
+    if (call->op != OP_NODE && call->op != OP_DEATHS && call->op != OP_PLACE)
         node_list_sort(&parcel->page.nodes);
 
     pthread_mutex_lock(&client->lock);
     DL_APPEND(call->parcels, parcel);
+    /* A lease that is held no longer waits in the queue. */
+    client->queued -= call->weight;
+    call->weight = 0;
     client_announce(client);
     if (parcel->page.last) {
         end(call, NULL);
@@ -146,7 +149,9 @@ static size_t weigh(const struct request *request)
 {
     AUTO_BUF struct buf bytes = {0};
     shape_encode(&request_shape, request, &bytes);
-    return operation_streams(request->op) ? 0 : bytes.size + sizeof(muster_call) + sizeof *request;
+    return request->op != OP_PLACE && request_streams(request)
+               ? 0
+               : bytes.size + sizeof(muster_call) + sizeof *request;
 }
 
 static bool wait_for_room(muster_client *client, size_t weight, bool blocks, millis deadline,
@@ -212,9 +217,10 @@ void call_finish_parcel(muster_call *call)
 static muster_call *start_single(muster_client *client, const muster_request *request, bool blocks,
                                  muster_error **error)
 {
-    struct error why = {ERROR_INVALID, "events are read with muster_watch_open()"};
+    struct error why = {ERROR_INVALID,
+                        "that request is for muster_watch_open() or muster_lease_open()"};
     muster_call *call =
-        operation_streams(request->request.op) ? NULL : call_start(client, request, blocks, &why);
+        request_streams(&request->request) ? NULL : call_start(client, request, blocks, &why);
     return call ? call : give_error(error, &why);
 }
 
@@ -246,7 +252,7 @@ muster_result *muster_call_result(muster_call *call, muster_error **error)
         *result = (muster_result){call->op, shape_copy(&page_shape, &parcel->page)};
     }
     pthread_mutex_unlock(&call->client->lock);
-    return result ? result : give_error(error, &why);
+    return result ? result_or_refusal(result, error) : give_error(error, &why);
 }
 
 void muster_call_cancel(muster_call *call)

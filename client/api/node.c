@@ -50,6 +50,13 @@ double muster_node_resource(const muster_node *node, const char *name)
     return (double)resources_get(node_of(node)->resources, name) / RESOURCE_UNIT;
 }
 
+double muster_node_available(const muster_node *node, const char *name)
+{
+    const struct node *inner = node_of(node);
+    const struct resources *available = inner->available ? inner->available : inner->resources;
+    return inner->death ? 0 : (double)resources_get(available, name) / RESOURCE_UNIT;
+}
+
 const char *muster_node_resource_name(const muster_node *node, size_t index)
 {
     const struct resources *resources = node_of(node)->resources;

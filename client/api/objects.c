@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "common/wire/json.h"
 
-_Static_assert((int)MUSTER_CANCELLED == (int)ERROR_CANCELLED, "the codes are the same numbers");
+_Static_assert((int)MUSTER_LEASE_ENDED == (int)ERROR_LEASE_ENDED, "the codes are the same numbers");
 _Static_assert((int)MUSTER_LOG_INFO == (int)LEVEL_INFO, "the levels are the same numbers");
 
 static const muster_node *node_at(const node_list *nodes, size_t index)
@@ -15,6 +15,11 @@ static const muster_node *node_at(const node_list *nodes, size_t index)
 millis duration_given(int64_t duration)
 {
     return duration < 0 ? NEVER : duration;
+}
+
+const struct page *page_of(const muster_result *result)
+{
+    return result->page;
 }
 
 const char *muster_version(void)
@@ -51,16 +56,41 @@ muster_code muster_error_code(const muster_error *error)
 
 const char *muster_error_name(const muster_error *error)
 {
+    if (muster_error_code(error) == MUSTER_NO_MATCH && error->lease)
+        return lease_state_names[error->lease->state];
     return error_names[muster_error_code(error)];
 }
 
 const char *muster_error_message(const muster_error *error)
 {
-    return error ? error->error.message : "";
+    return !error ? "" : error->message ? error->message : error->error.message;
+}
+
+const muster_node *muster_error_node(const muster_error *error)
+{
+    return error && error->lease ? (const muster_node *)error->lease->dead : NULL;
+}
+
+char *muster_error_json(const muster_error *error)
+{
+    const struct lease *lease = error ? error->lease : NULL;
+    json_t *explanation =
+        lease && lease->explanation ? json_loads(lease->explanation, 0, NULL) : NULL;
+    AUTO_FREE char *message = text_clean(muster_error_message(error), SIZE_MAX);
+    json_t *object = json_pack("{ss ss}", "code", muster_error_name(error), "message", message);
+    if (explanation)
+        json_object_set_new(object, "explanation", explanation);
+    if (lease && lease->dead)
+        json_object_set_new(object, "node", json_of_node(lease->dead));
+    return json_into_text(object);
 }
 
 void muster_error_free(muster_error *error)
 {
+    if (!error)
+        return;
+    free(error->message);
+    lease_unref(error->lease);
     free(error);
 }
 
@@ -79,16 +109,33 @@ const char *muster_result_text(const muster_result *result)
     return buf_text(&result->page->data);
 }
 
+const char *muster_result_lease(const muster_result *result, size_t index)
+{
+    const lease_list *leases = &result->page->leases;
+    return index < leases->count && leases->items[index]->state != LEASE_NONE
+               ? leases->items[index]->id
+               : NULL;
+}
+
 char *muster_result_json(const muster_result *result)
 {
     const node_list *nodes = &result->page->nodes;
+    const lease_list *leases = &result->page->leases;
     if (result->page->json)
         return xstrdup(result->page->json);
+    if (result->op == OP_PLACE)
+        return json_into_text(json_pack("{ss? so}", "lease", muster_result_lease(result, 0),
+                                        "nodes", json_of_nodes(nodes)));
+    if (result->op == OP_LEASES)
+        return json_into_text(json_of_leases(leases));
+    if (result->op == OP_RELEASE && leases->count > 0)
+        return json_into_text(json_of_lease(leases->items[0]));
     if (result->op != OP_NODE || nodes->count == 0)
         return json_into_text(json_of_nodes(nodes));
     json_t *node = json_of_node(nodes->items[0]);
     json_object_set_new(node, "lives",
                         json_of_nodes(&(node_list){nodes->items + 1, nodes->count - 1}));
+    json_object_set_new(node, "leases", json_of_leases(leases));
     return json_into_text(node);
 }
 

@@ -8,6 +8,9 @@
 
 struct muster_error {
     struct error error;
+    /* For a placement that was refused, or a lease that ended. */
+    char *message; /* whole, where the other may be cut */
+    struct lease *lease;
 };
 
 struct muster_options {
@@ -37,7 +40,7 @@ struct parcel {
     struct parcel *prev, *next;
 };
 
-/* A watch is a call too. All but the first three members are under the client's lock. */
+/* A watch is a call too. All but the first two members are under the client's lock. */
 struct muster_call {
     muster_client *client;
     enum operation op;
@@ -51,8 +54,9 @@ struct muster_call {
     struct failure error;
     struct parcel *parcels;
     char *cursor;
-    size_t consumed; /* pages of which the session has yet to hear */
-    bool dirty;      /* the loop has something to do for it */
+    char key[TOKEN_SIZE]; /* of a held lease */
+    size_t consumed;      /* pages of which the session has yet to hear */
+    bool dirty;           /* the loop has something to do for it */
     struct call *call;
     muster_call *prev, *next;
     muster_call *dirty_prev, *dirty_next;
@@ -100,6 +104,14 @@ void client_announce(muster_client *client);
 bool client_await(muster_client *client, millis deadline);
 /* Drops a reference, and the lock. */
 void client_unlock_unref(muster_client *client);
+
+/* lease.c. Gives the result; or frees it and gives an error, if it is of a lease that is not held.
+ */
+muster_result *result_or_refusal(muster_result *result, muster_error **error);
+
+/* placement.c. Sets one amount in `*resources`, as a caller gave it. */
+void resources_set_given(struct resources **resources, const char *name, double amount,
+                         struct error *error);
 
 /* request.c */
 bool request_check(const muster_request *request, struct error *error);

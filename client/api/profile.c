@@ -1,9 +1,9 @@
 #include "client/api/profile.h"
 
-#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "client/api/objects.h"
 #include "common/base/text.h"
 
 struct muster_profile {
@@ -51,20 +51,7 @@ void muster_profile_set_label(muster_profile *profile, const char *key, const ch
 
 void muster_profile_set_resource(muster_profile *profile, const char *name, double amount)
 {
-    if (!(amount >= 0 && amount * RESOURCE_UNIT <= (double)RESOURCE_MAX)) {
-        error_set(&profile->error, ERROR_INVALID, "resource %s: %g is not an amount",
-                  text_quote(or_empty(name)).text, amount);
-        return;
-    }
-    struct resource resource = {or_empty(name), llround(amount * RESOURCE_UNIT)};
-    struct resources *added = resources_new(&resource, 1, &profile->error);
-    struct resources *merged =
-        added ? resources_merge(profile->profile.resources, added, &profile->error) : NULL;
-    if (merged) {
-        resources_unref(profile->profile.resources);
-        profile->profile.resources = merged;
-    }
-    resources_unref(added);
+    resources_set_given(&profile->profile.resources, name, amount, &profile->error);
 }
 
 struct profile *profile_finish(const muster_profile *profile, struct error *error)

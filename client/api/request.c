@@ -7,9 +7,9 @@
 
 #include "common/base/text.h"
 
-_Static_assert((int)MUSTER_FORGET == (int)OP_FORGET, "the operations are the same numbers");
+_Static_assert((int)MUSTER_RELEASE == (int)OP_RELEASE, "the operations are the same numbers");
 
-/* USER@HOST, as a drain's `by`. It is the caller's word, not proof. */
+/* USER@HOST, for `by`. It is the caller's word, not proof. */
 static char *who_am_i(void)
 {
     char host[LIMIT_ADDRESS + 1] = "";
@@ -26,13 +26,15 @@ muster_request *muster_request_new(muster_operation operation)
 {
     muster_request *request = NEW(muster_request);
     request->timeout = NEVER;
-    if (operation < MUSTER_STATUS || operation > MUSTER_FORGET || (int)operation == OP_BACKUP)
+    if (operation < MUSTER_STATUS || operation > MUSTER_RELEASE || (int)operation == OP_BACKUP)
         error_set(&request->error, ERROR_INVALID, "this libmuster, %s, has no operation %d",
                   MUSTER_VERSION, (int)operation);
     else
         request->request.op = (enum operation)operation;
     request->request.count = operation == MUSTER_WAIT;
-    if (operation == MUSTER_DRAIN)
+    if (operation == MUSTER_PLACE)
+        request->request.demand = shape_new(&demand_shape);
+    if (operation == MUSTER_DRAIN || operation == MUSTER_PLACE)
         request->request.by = who_am_i();
     return request;
 }
@@ -60,6 +62,13 @@ bool request_check(const muster_request *request, struct error *error)
         return false;
     if ((fields->op == OP_NODE || fields->op == OP_FORGET) && !(fields->node && fields->node[0]))
         return FAIL(error, ERROR_INVALID, "give a node's name or id");
+    if (fields->op == OP_RELEASE && !fields->lease)
+        return FAIL(error, ERROR_INVALID, "give the id of a lease");
+    struct wish *wish = fields->demand ? wish_new(fields->demand, error) : NULL;
+    bool sound = wish || !fields->demand;
+    wish_free(wish);
+    if (!sound)
+        return false;
     if (fields->op == OP_ROTATE && !fields->role)
         return FAIL(error, ERROR_INVALID, "give the role whose secret is to be rotated");
     return true;
@@ -84,9 +93,11 @@ static int parse_name(muster_request *request, const char *const names[], const 
 
 void muster_request_set_selector(muster_request *request, const char *selector)
 {
+    struct demand *demand = request->request.demand;
     struct selector *parsed = selector ? selector_parse(selector, &request->error) : NULL;
     if (parsed || !selector)
-        set_text(request, &request->request.selector, "selector", selector);
+        set_text(request, demand ? &demand->selector : &request->request.selector, "selector",
+                 selector);
     selector_free(parsed);
 }
 
@@ -138,7 +149,9 @@ void muster_request_set_count(muster_request *request, int64_t count)
 {
     if (count < 0)
         error_set(&request->error, ERROR_INVALID, "a count must not be negative");
-    request->request.count = count;
+    else if (count == 0 && request->request.demand)
+        error_set(&request->error, ERROR_INVALID, "a placement needs a count of at least 1");
+    *(request->request.demand ? &request->request.demand->count : &request->request.count) = count;
 }
 
 void muster_request_set_cursor(muster_request *request, const char *cursor)
@@ -189,6 +202,21 @@ void muster_request_set_leave(muster_request *request, bool leave)
 void muster_request_set_self(muster_request *request, bool self)
 {
     request->request.self = self;
+}
+
+void muster_request_set_vacant(muster_request *request, bool vacant)
+{
+    request->request.vacant = vacant;
+}
+
+void muster_request_set_waiting(muster_request *request, bool waiting)
+{
+    request->request.waiting = waiting;
+}
+
+void muster_request_set_lease(muster_request *request, const char *id)
+{
+    set_text(request, &request->request.lease, "lease", id);
 }
 
 void muster_request_set_timeout(muster_request *request, int64_t duration)

@@ -5,8 +5,9 @@ muster_watch *muster_watch_open(muster_client *client, const muster_request *req
                                 muster_error **error)
 {
     struct error why = {ERROR_INVALID, "only MUSTER_WATCH and MUSTER_EVENTS can be watched"};
-    muster_call *call =
-        operation_streams(request->request.op) ? call_start(client, request, false, &why) : NULL;
+    muster_call *call = request->request.op == OP_WATCH || request->request.op == OP_EVENTS
+                            ? call_start(client, request, false, &why)
+                            : NULL;
     return call ? (muster_watch *)call : give_error(error, &why);
 }
 

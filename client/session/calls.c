@@ -1,6 +1,8 @@
 /* Requests: sent in order, sent again after a reconnect, and given up on by time alone. */
 #include "client/session/state.h"
 
+#include <uthash.h>
+
 #include "common/base/times.h"
 
 /* Watches and waits may last for ever, so they must leave room for other requests. */
@@ -12,19 +14,28 @@ enum {
 
 struct call {
     struct request request; /* a watch's cursor moves with what it has been given */
-    void *owner;
+    void *owner;            /* NULL if nobody wants the answer */
     millis started, deadline;
+    bool offered; /* it has been sent at some time */
     bool sent;
     bool begun;      /* a page has come since it was last sent */
     node_list nodes; /* of an answer or a snapshot that is not yet whole */
-    int64_t unread;  /* pages that the owner holds */
-    int64_t owed;    /* pages done with, for which the head has no new credit yet */
+    lease_list leases;
+    int64_t unread; /* pages that the owner holds */
+    int64_t owed;   /* pages done with, for which the head has no new credit yet */
     struct call *prev, *next;
+    UT_hash_handle hh; /* by id */
 };
 
 static bool is_standing(const struct request *request)
 {
-    return request->op == OP_WAIT || operation_streams(request->op);
+    return request->op != OP_PLACE && (request->op == OP_WAIT || request_streams(request));
+}
+
+/* The head limits how many requests are open, except for placements. */
+static bool is_limited(const struct call *call)
+{
+    return call->request.op != OP_PLACE;
 }
 
 static void discard(struct session *session, struct call *call)
@@ -32,10 +43,12 @@ static void discard(struct session *session, struct call *call)
     struct calls *calls = &session->calls;
     struct call **list = call->sent ? &calls->sent : &calls->unsent;
     DL_DELETE(*list, call);
-    calls->sent_count -= call->sent;
+    HASH_DEL(calls->by_id, call);
+    calls->sent_count -= call->sent && is_limited(call);
     calls->standing_count -= is_standing(&call->request);
     shape_clear(&request_shape, &call->request);
     node_list_clear(&call->nodes);
+    lease_list_clear(&call->leases);
     free(call);
 }
 
@@ -51,8 +64,9 @@ static void send_queued(struct session *session)
             continue;
         DL_DELETE(calls->unsent, call);
         DL_APPEND(calls->sent, call);
-        calls->sent_count++;
-        call->sent = true;
+        calls->sent_count += is_limited(call);
+        call->sent = call->offered = true;
+        call->request.waited = call->request.op == OP_PLACE ? session->now - call->started : 0;
         link_send(session, &(struct message){MESSAGE_REQUEST, .request = call->request});
     }
 }
@@ -62,28 +76,35 @@ static millis runs_out_at(const struct session *session, const struct call *call
     return millis_min(call->deadline, link_patience(session, call->started));
 }
 
+static struct call *add(struct session *session, const struct request *request, millis timeout,
+                        void *owner)
+{
+    struct calls *calls = &session->calls;
+    struct call *call = NEW(struct call);
+    shape_copy_into(&request_shape, &call->request, request);
+    call->request.id = ++calls->last_id;
+    if (operation_changes(request->op) && !request->key[0])
+        session->effects->make_token(session->context, call->request.key);
+    call->owner = owner;
+    call->started = session->now;
+    call->deadline = after(session->now, timeout);
+    DL_APPEND(calls->unsent, call);
+    HASH_ADD(hh, calls->by_id, request.id, sizeof call->request.id, call);
+    calls->standing_count += is_standing(request);
+    calls->next_check = millis_min(calls->next_check, runs_out_at(session, call));
+    return call;
+}
+
 struct call *session_call(struct session *session, const struct request *request, millis timeout,
                           void *owner, millis now, struct error *error)
 {
-    struct calls *calls = &session->calls;
-    if (is_standing(request) && calls->standing_count >= MOST_STANDING) {
+    if (is_standing(request) && session->calls.standing_count >= MOST_STANDING) {
         error_set(error, ERROR_REFUSED, "a client may have at most %d watches and waits open",
                   MOST_STANDING);
         return NULL;
     }
-
     session_enter(session, now);
-    struct call *call = NEW(struct call);
-    shape_copy_into(&request_shape, &call->request, request);
-    call->request.id = ++calls->last_id;
-    if (operation_changes(request->op))
-        session->effects->make_token(session->context, call->request.key);
-    call->owner = owner;
-    call->started = now;
-    call->deadline = after(now, timeout);
-    DL_APPEND(calls->unsent, call);
-    calls->standing_count += is_standing(request);
-    calls->next_check = millis_min(calls->next_check, runs_out_at(session, call));
+    struct call *call = add(session, request, timeout, owner);
     send_queued(session);
     session_exit(session);
     return call;
@@ -93,6 +114,9 @@ static void withdraw(struct session *session, struct call *call)
 {
     if (call->sent)
         link_send(session, &(struct message){MESSAGE_CANCEL, .credit = {call->request.id}});
+    /* The head may have granted it, and then nobody else would give it back. */
+    if (call->request.op == OP_PLACE && call->offered && !call->request.dry_run)
+        add(session, &(struct request){.op = OP_RELEASE, .lease = call->request.key}, NEVER, NULL);
     discard(session, call);
 }
 
@@ -129,6 +153,7 @@ void calls_connected(struct session *session)
         call->sent = call->begun = false;
         call->owed = 0;
         node_list_clear(&call->nodes);
+        lease_list_clear(&call->leases);
     }
     DL_CONCAT(calls->sent, calls->unsent);
     calls->unsent = calls->sent;
@@ -139,10 +164,9 @@ void calls_connected(struct session *session)
 
 static struct call *find_sent(const struct session *session, int64_t id)
 {
-    struct call *call = session->calls.sent;
-    while (call && call->request.id != id)
-        call = call->next;
-    return call;
+    struct call *call;
+    HASH_FIND(hh, session->calls.by_id, &id, sizeof id, call);
+    return call && call->sent ? call : NULL;
 }
 
 static struct event *make_event(enum event_type type, const struct page *page)
@@ -203,18 +227,28 @@ static void make_events(struct call *call, struct page *page)
     call->request.cursor = cursor_format(page->epoch, page->seq);
 }
 
+static void gather(struct call *call, struct page *page)
+{
+    if (page->anew)
+        node_list_clear(&call->nodes);
+    for (size_t i = 0; i < page->nodes.count; i++)
+        node_list_add(&call->nodes, node_ref(page->nodes.items[i]));
+    for (size_t i = 0; i < page->leases.count; i++)
+        lease_list_add(&call->leases, lease_ref(page->leases.items[i]));
+    node_list_clear(&page->nodes);
+    lease_list_clear(&page->leases);
+}
+
 void calls_page(struct session *session, struct page *page)
 {
     struct call *call = find_sent(session, page->id);
     if (!call)
         return;
     enum operation op = call->request.op;
-    for (size_t i = 0; i < page->nodes.count; i++)
-        node_list_add(&call->nodes, node_ref(page->nodes.items[i]));
-    node_list_clear(&page->nodes);
+    gather(call, page);
 
     /* Without a place in the log, events could have no cursors. */
-    bool placed = operation_streams(op) && op != OP_BACKUP && page->epoch[0];
+    bool placed = (op == OP_WATCH || op == OP_EVENTS) && page->epoch[0];
     if (!placed)
         event_list_clear(&page->events);
 
@@ -222,9 +256,13 @@ void calls_page(struct session *session, struct page *page)
         page->reset = !call->begun;
     } else if (placed) {
         make_events(call, page);
-    } else if (page->last) {
+    } else if (page->last || (op == OP_PLACE && call->leases.count > 0)) {
         page->nodes = call->nodes;
+        page->leases = call->leases;
         call->nodes = (node_list){0};
+        call->leases = (lease_list){0};
+        if (op == OP_PLACE)
+            replace_text(&call->request.lease, call->request.key);
     } else {
         give_credit(session, call);
         return;
@@ -233,7 +271,8 @@ void calls_page(struct session *session, struct page *page)
     bool last = page->last;
     call->begun = true;
     call->unread++;
-    session->effects->page(call->owner, page);
+    if (call->owner)
+        session->effects->page(call->owner, page);
     if (last) {
         discard(session, call);
         send_queued(session);
@@ -242,7 +281,8 @@ void calls_page(struct session *session, struct page *page)
 
 static void fail(struct session *session, struct call *call, const struct error *error)
 {
-    session->effects->fail(call->owner, error);
+    if (call->owner)
+        session->effects->fail(call->owner, error);
     withdraw(session, call);
 }
 
@@ -253,7 +293,8 @@ void calls_failure(struct session *session, const struct failure *failure)
         return;
     struct error error;
     error_set(&error, failure->code ? failure->code : ERROR_FAILED, "%s", failure->message);
-    session->effects->fail(call->owner, &error);
+    if (call->owner)
+        session->effects->fail(call->owner, &error);
     discard(session, call);
     send_queued(session);
 }

@@ -336,6 +336,7 @@ void member_orders(struct session *session, const struct orders *orders)
     struct node *node = orders->event->node;
     if (!is_active(member) || !node || strcmp(orders->id, member->life->id) != 0)
         return;
+    member->status.leased = orders->leased;
     set_node(member, node);
     set_drain(member, node->drain ? orders->event : NULL,
               node->drain && node->drain->deadline ? after(session->now, orders->left) : NEVER);

@@ -34,9 +34,9 @@ struct session_effects {
 
     /*
      * An answer, whose content may be taken; after the last page the call is gone. Most come whole
-     * in one page. Events and a backup come as a stream, each page of which is to be followed by
-     * session_consumed(). Events include "ready" and "reset", and have their cursors. A backup's
-     * page with `reset` starts it again.
+     * in one page. Events, a backup and a held lease come as a stream, each page of which is to be
+     * followed by session_consumed(). Events include "ready" and "reset", and have their cursors. A
+     * backup's page with `reset` starts it again.
      */
     void (*page)(void *owner, struct page *page);
     /* The call is gone. */
@@ -72,7 +72,7 @@ void session_link_status(const struct session *session, struct link_status *stat
 struct call *session_call(struct session *session, const struct request *request, millis timeout,
                           void *owner, millis now, struct error *error);
 void session_consumed(struct session *session, struct call *call, millis now);
-/* The call is gone, with no word to its owner. */
+/* The call is gone, with no word to its owner. Any lease that it was granted is released. */
 void session_cancel(struct session *session, struct call *call, millis now);
 
 struct membership {

@@ -38,6 +38,7 @@ struct link {
 
 struct calls {
     struct call *unsent, *sent; /* oldest first */
+    struct call *by_id;
     size_t sent_count, standing_count;
     int64_t last_id;
     millis next_check; /* no call runs out before this */

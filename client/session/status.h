@@ -27,6 +27,7 @@ struct member_status {
     enum member_phase phase;
     struct node *node;    /* as the head last told it, or NULL */
     struct event *drain;  /* the `draining` event of its present drain, or NULL */
+    bool leased;          /* under a drain: it still has a lease */
     millis deadline;      /* of that drain, on clock_now(); NEVER if it has none */
     struct error problem; /* ERROR_NONE, or why it is not in, or why it ended */
 };

@@ -18,6 +18,7 @@ const char *const error_names[] = {
     [ERROR_NO_MATCH] = "no-match",
     [ERROR_NODE_DIED] = "node-died",
     [ERROR_CANCELLED] = "cancelled",
+    [ERROR_LEASE_ENDED] = "lease-ended",
     NULL,
 };
 

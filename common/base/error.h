@@ -22,6 +22,7 @@ enum error_code {
     ERROR_NO_MATCH,
     ERROR_NODE_DIED,
     ERROR_CANCELLED,
+    ERROR_LEASE_ENDED,
 };
 
 /* Indexed by code, and ended by NULL. */

@@ -70,3 +70,19 @@ void selector_free(struct selector *selector)
     free(selector->terms);
     free(selector);
 }
+
+void term_format(const struct term *term, struct buf *out)
+{
+    bool in = term->op == TERM_IN;
+    buf_printf(out, "%s%s", term->op == TERM_ABSENT ? "!" : "", term->key);
+    if (term->op == TERM_GREATER || term->op == TERM_LESS) {
+        buf_printf(out, "%c%lld", term->op == TERM_GREATER ? '>' : '<', term->number);
+    } else if (term->value_count == 1) {
+        buf_printf(out, "%s%s", in ? "=" : "!=", term->values[0]);
+    } else if (term->value_count > 1) {
+        buf_puts(out, in ? " in " : " notin ");
+        for (size_t i = 0; i < term->value_count; i++)
+            buf_printf(out, "%c%s", i ? ',' : '(', term->values[i]);
+        buf_puts(out, ")");
+    }
+}

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/base/buf.h"
 #include "common/label/labels.h"
 
 enum term_operator {
@@ -38,3 +39,5 @@ bool selector_matches(const struct selector *selector, const struct labels *labe
 bool term_matches(const struct term *term, const char *value);
 /* Reads a label's value as > and < do: decimal digits that fit in 63 bits. */
 bool label_number(const char *value, long long *number);
+/* Appends it in Kubernetes' form. */
+void term_format(const struct term *term, struct buf *out);

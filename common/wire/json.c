@@ -43,9 +43,10 @@ json_t *json_of_resources(const struct resources *resources)
 
 static json_t *json_of_available(const struct node *node)
 {
+    const struct resources *available = node->available ? node->available : node->resources;
     json_t *object = json_object();
-    for (size_t i = 0; i < resources_count(node->resources); i++) {
-        struct resource resource = resources_at(node->resources, i);
+    for (size_t i = 0; i < resources_count(available); i++) {
+        struct resource resource = resources_at(available, i);
         json_object_set_new(object, resource.name,
                             json_of_thousandths(node->death ? 0 : resource.amount));
     }
@@ -113,6 +114,58 @@ json_t *json_of_event(const struct event *event)
     return json_pack("{sI ss so ss ss so}", "seq", (json_int_t)event->seq, "cursor", cursor, "time",
                      json_of_time(event->time), "type", type, "message", or_empty(event->message),
                      "node", json_of_node(event->node));
+}
+
+static json_t *json_of_choices(const choice_list *choices)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < choices->count; i++)
+        json_array_append_new(array, json_string(choices->items[i]->selector));
+    return array;
+}
+
+static json_t *json_of_demand(const struct demand *demand)
+{
+    return json_pack("{ss so so so sI ss? ss? sb}", "selector", or_empty(demand->selector),
+                     "prefer", json_of_choices(&demand->prefer), "fallback",
+                     json_of_choices(&demand->fallback), "resources",
+                     json_of_resources(demand->resources), "count",
+                     (json_int_t)(demand->count ? demand->count : 1), "same", demand->same,
+                     "spread", demand->spread, "pack", demand->pack);
+}
+
+json_t *json_of_lease(const struct lease *lease)
+{
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < lease->nodes.count; i++)
+        json_array_append_new(nodes, json_pack("{ss ss}", "id", lease->nodes.items[i]->id, "name",
+                                               lease->nodes.items[i]->name));
+    bool expires = lease->ttl && lease->state == LEASE_HELD;
+    json_t *object =
+        json_pack("{ss ss ss so so so}", "id", lease->id, "state",
+                  name_of(lease_state_names, lease->state), "by", or_empty(lease->by), "request",
+                  json_of_demand(lease->demand ? lease->demand : &(struct demand){0}), "nodes",
+                  nodes, "since", json_of_time(lease->time));
+    json_object_set_new(object, "expires",
+                        json_of_time(expires ? after(lease->time, lease->ttl) : 0));
+    json_object_set_new(object, "detached", json_boolean(!lease->holder_timeout));
+    json_object_set_new(object, "holder_timeout_seconds",
+                        json_of_duration(lease->holder_timeout ? lease->holder_timeout : NEVER));
+    json_object_set_new(object, "waiting",
+                        lease->state != LEASE_WAITING
+                            ? json_null()
+                            : json_string(lease->impossible ? "impossible" : "busy"));
+    json_t *explanation = lease->explanation ? json_loads(lease->explanation, 0, NULL) : NULL;
+    json_object_set_new(object, "explanation", explanation ? explanation : json_null());
+    return object;
+}
+
+json_t *json_of_leases(const lease_list *leases)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < leases->count; i++)
+        json_array_append_new(array, json_of_lease(leases->items[i]));
+    return array;
 }
 
 char *json_into_text(json_t *value)

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "common/wire/event.h"
+#include "common/wire/lease.h"
 
 #define AUTO_JSON CLEANUP(json_decrefp)
 
@@ -16,6 +17,8 @@ json_t *json_of_time(millis wall);
 json_t *json_of_node(const struct node *node);
 json_t *json_of_nodes(const node_list *nodes);
 json_t *json_of_event(const struct event *event);
+json_t *json_of_lease(const struct lease *lease);
+json_t *json_of_leases(const lease_list *leases);
 
 /* Takes the reference, and returns one line of text that the caller frees. */
 char *json_into_text(json_t *value) NEVER_NULL;

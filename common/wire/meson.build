@@ -4,6 +4,7 @@ common_sources += files(
   'encode.c',
   'event.c',
   'json.c',
+  'lease.c',
   'message.c',
   'node.c',
   'shape.c',

@@ -5,10 +5,12 @@
 #include "common/limits.h"
 
 const char *const operation_names[OP_COUNT + 1] = {
-    [OP_NONE] = "",         [OP_STATUS] = "status", [OP_NODES] = "nodes", [OP_NODE] = "node",
-    [OP_DEATHS] = "deaths", [OP_EVENTS] = "events", [OP_WATCH] = "watch", [OP_WAIT] = "wait",
-    [OP_BACKUP] = "backup", [OP_ROTATE] = "rotate", [OP_DRAIN] = "drain", [OP_UNDRAIN] = "undrain",
-    [OP_FORGET] = "forget", [OP_SELF] = "self",     [OP_LEAVE] = "leave",
+    [OP_NONE] = "",           [OP_STATUS] = "status", [OP_NODES] = "nodes",
+    [OP_NODE] = "node",       [OP_DEATHS] = "deaths", [OP_EVENTS] = "events",
+    [OP_WATCH] = "watch",     [OP_WAIT] = "wait",     [OP_BACKUP] = "backup",
+    [OP_ROTATE] = "rotate",   [OP_DRAIN] = "drain",   [OP_UNDRAIN] = "undrain",
+    [OP_FORGET] = "forget",   [OP_PLACE] = "place",   [OP_LEASES] = "leases",
+    [OP_RELEASE] = "release", [OP_SELF] = "self",     [OP_LEAVE] = "leave",
 };
 
 static const struct shape hello_shape = {
@@ -90,6 +92,7 @@ static const struct shape orders_shape = {
             FIELD(struct orders, id, FIELD_TOKEN, .required = true),
             FIELD(struct orders, event, FIELD_OBJECT, .shape = &event_shape, .required = true),
             FIELD(struct orders, left, FIELD_INT),
+            FIELD(struct orders, leased, FIELD_BOOL),
             {0},
         },
 };
@@ -122,6 +125,15 @@ const struct shape request_shape = {
             FIELD(struct request, by, FIELD_TEXT, .limit = LIMIT_ADDRESS),
             FIELD(struct request, deadline, FIELD_INT),
             FIELD(struct request, leave, FIELD_BOOL),
+            FIELD(struct request, vacant, FIELD_BOOL),
+            FIELD(struct request, waiting, FIELD_BOOL),
+            FIELD(struct request, lease, FIELD_TEXT, .limit = LIMIT_ADDRESS),
+            FIELD(struct request, demand, FIELD_OBJECT, .shape = &demand_shape),
+            FIELD(struct request, wait, FIELD_INT),
+            FIELD(struct request, waited, FIELD_INT),
+            FIELD(struct request, ttl, FIELD_INT),
+            FIELD(struct request, holder_timeout, FIELD_INT),
+            FIELD(struct request, dry_run, FIELD_BOOL),
             {0},
         },
 };
@@ -151,6 +163,8 @@ const struct shape page_shape = {
             FIELD(struct page, seq, FIELD_INT),
             FIELD(struct page, reset, FIELD_BOOL),
             FIELD(struct page, ready, FIELD_BOOL),
+            FIELD(struct page, leases, FIELD_LIST, .shape = &lease_shape),
+            FIELD(struct page, anew, FIELD_BOOL),
             {0},
         },
 };
@@ -237,10 +251,13 @@ void message_clear(struct message *message)
 
 bool operation_changes(enum operation op)
 {
-    return op == OP_ROTATE || op == OP_DRAIN || op == OP_UNDRAIN || op == OP_FORGET;
+    return op == OP_ROTATE || op == OP_DRAIN || op == OP_UNDRAIN || op == OP_FORGET ||
+           op == OP_PLACE || op == OP_RELEASE;
 }
 
-bool operation_streams(enum operation op)
+bool request_streams(const struct request *request)
 {
-    return op == OP_EVENTS || op == OP_WATCH || op == OP_BACKUP;
+    enum operation op = request->op;
+    bool held = op == OP_PLACE && request->holder_timeout && !request->dry_run;
+    return held || op == OP_EVENTS || op == OP_WATCH || op == OP_BACKUP;
 }

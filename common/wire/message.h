@@ -4,6 +4,7 @@
 #include "common/config/join_file.h"
 #include "common/wire/account.h"
 #include "common/wire/event.h"
+#include "common/wire/lease.h"
 
 enum {
     PROTOCOL_VERSION = 1,
@@ -87,7 +88,8 @@ struct ruling {
 struct orders {
     char id[TOKEN_SIZE];
     struct event *event; /* the node as it stands; if it is draining, as that event */
-    millis left;         /* until the drain's deadline, if it has one */
+    bool leased;
+    millis left; /* until the drain's deadline, if it has one */
 };
 
 /* The numbers are those of muster.h. */
@@ -105,6 +107,9 @@ enum operation {
     OP_DRAIN,
     OP_UNDRAIN,
     OP_FORGET,
+    OP_PLACE,
+    OP_LEASES,
+    OP_RELEASE,
     /* These go to an agent's local socket. */
     OP_SELF,
     OP_LEAVE,
@@ -137,6 +142,14 @@ struct request {
     char *by;
     millis deadline; /* from now; 0 for none */
     bool leave;
+    bool vacant;  /* wait until no draining node that matches has a lease */
+    bool waiting; /* list only the requests that wait */
+    char *lease;  /* to release; or in a placement, that it has been granted before */
+    struct demand *demand;
+    millis wait, waited;
+    millis ttl;
+    millis holder_timeout; /* 0 for a detached lease */
+    bool dry_run;
 };
 
 /* More, and cancel. */
@@ -151,6 +164,8 @@ struct page {
     node_list nodes;
     event_list events;
     event_list deaths; /* in place of events, when they are brief */
+    lease_list leases;
+    bool anew; /* a placement starts over: forget its nodes so far */
     char *json;
     struct buf data;
     /* Where a watcher stands once it has taken this page. Not set within a snapshot. */
@@ -197,4 +212,4 @@ const struct shape *message_shape(enum message_type type);
 /* Whether the operation changes something, and so needs a key. */
 bool operation_changes(enum operation op);
 /* Whether its pages are used one by one, where others add up to one answer. */
-bool operation_streams(enum operation op);
+bool request_streams(const struct request *request);

@@ -67,6 +67,9 @@ static const struct field node_fields[] = {
     FIELD(struct node, state, FIELD_ENUM, .names = state_names),
     FIELD(struct node, labels, FIELD_LABELS),
     FIELD(struct node, resources, FIELD_RESOURCES),
+    FIELD(struct node, available, FIELD_RESOURCES),
+    FIELD(struct node, leases, FIELD_INT),
+    FIELD(struct node, idle, FIELD_INT),
     FIELD(struct node, joined, FIELD_INT),
     FIELD(struct node, last_seen, FIELD_INT),
     FIELD(struct node, drain, FIELD_OBJECT, .shape = &drain_shape),
@@ -156,7 +159,7 @@ size_t node_weight(const struct node *node)
         weight += strlen(label.key) + strlen(label.value) + 4;
     }
     for (size_t i = 0; i < resources_count(node->resources); i++)
-        weight += strlen(resources_at(node->resources, i).name) + 12;
+        weight += 2 * (strlen(resources_at(node->resources, i).name) + 12);
     if (node->drain)
         weight += length_of(node->drain->message) + length_of(node->drain->by);
     return weight + (node->death ? length_of(node->death->message) : 0);

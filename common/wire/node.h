@@ -83,6 +83,9 @@ struct node {
     char *version;
     struct labels *labels;
     struct resources *resources;
+    struct resources *available; /* NULL while it has no lease */
+    int64_t leases;
+    millis idle; /* for how long it has had none; only in answers, not in events */
     millis joined;
     millis last_seen;
     struct drain *drain;

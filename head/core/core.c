@@ -55,7 +55,7 @@ struct core *core_new(const struct core_settings *settings, const struct core_ef
     core->real = now;
     core->now = 1; /* so that 0 can mean "not yet" */
     core->published.view = view_new();
-    core->roll.index = label_index_new();
+    pool_init(&core->roll.pool);
     return core;
 }
 
@@ -63,6 +63,8 @@ bool core_load(struct core *core, const struct change *record, struct error *err
 {
     if (strcmp(record->kind, RECORD_LIFE) == 0)
         return roll_load(core, record, error);
+    if (strcmp(record->kind, RECORD_LEASE) == 0)
+        return leases_load(core, record, error);
     if (strcmp(record->kind, RECORD_MARK) == 0)
         return drains_load(core, record, error);
     if (strcmp(record->kind, RECORD_RECEIPT) == 0)
@@ -85,6 +87,7 @@ void core_start(struct core *core, const struct store_summary *summary, struct i
     secrets_start(core);
     receipts_start(core);
     roll_start(core);
+    leases_start(core);
 
     size_t known = roll_count(core);
     AUTO_FREE char *message =
@@ -109,6 +112,8 @@ void core_free(struct core *core)
     if (!core)
         return;
     journal_free(core);
+    leases_free(core);
+    queue_free(core);
     roll_free(core);
     receipts_free(core);
     drains_free(core);
@@ -137,6 +142,9 @@ void core_tick(struct core *core, bool door_queue, struct instant now)
         judge_tick(core);
         peers_tick(core);
     }
+    core->effort = 0;
+    leases_tick(core);
+    queue_tick(core);
     receipts_tick(core);
     journal_tick(core);
     feeds_tick(core);
@@ -147,6 +155,7 @@ millis core_deadline(const struct core *core)
 {
     millis next = core->feeds.runnable ? core->now : core->last_tick + pulse(core);
     next = millis_min(next, journal_deadline(core));
+    next = millis_min(next, millis_min(leases_deadline(core), queue_deadline(core)));
     next = millis_min(next, millis_max(judge_deadline(core), core->settled));
     return core->real.mono + millis_max(next - core->now, 0);
 }

@@ -79,12 +79,14 @@ struct drain *drains_of_name(const struct core *core, const char *name, const ch
     return drain;
 }
 
-typedef LIST_OF(struct life) life_list;
-
-static void add_life(void *life, void *context)
+static void add_life(struct life *life, life_list *lives)
 {
-    life_list *lives = context;
     APPEND(lives->items, lives->count, life);
+}
+
+static void add_host(void *host, void *lives)
+{
+    add_life(CONTAINER_OF(host, struct life, host), lives);
 }
 
 static bool find_by_id(const struct core *core, const char *start, life_list *lives,
@@ -118,7 +120,7 @@ static bool find_targets(const struct core *core, const struct asking *asking, l
     if (life)
         add_life(life, lives);
     else if (asking->selector)
-        label_index_select(core->roll.index, asking->selector, add_life, lives);
+        label_index_select(core->roll.pool.index, asking->selector, add_host, lives);
     else if (!find_mark(core, request->node))
         return find_by_id(core, request->node, lives, error);
     return true;
@@ -136,6 +138,8 @@ static bool none_found(const struct request *request, const char *kind, struct e
 static bool check_idle(const struct life *life, struct error *error)
 {
     const struct drain *drain = life->record.node->drain;
+    if (life->tenancies.count > 0)
+        return FAIL(error, ERROR_REFUSED, "node %s holds a lease, so it is not idle", life->name);
     if (drain && drain->reason != REASON_IDLE)
         return FAIL(error, ERROR_REFUSED, "node %s is already draining as %s, so it is not idle",
                     life->name, name_of(reason_names, drain->reason));

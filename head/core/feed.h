@@ -7,6 +7,11 @@
 
 #include "head/core/state.h"
 
+struct feed_key {
+    uint64_t peer;
+    int64_t id;
+};
+
 struct feed {
     struct query query; /* holds the request, and a watcher's place */
     struct peer *peer;  /* NULL once nobody wants the rest */
@@ -14,11 +19,14 @@ struct feed {
     int64_t credit;
     bool asking; /* the query is with the store */
 
-    bool listing; /* `nodes` is being sent */
-    node_list nodes;
-    size_t nodes_sent;
-    struct page *answer; /* to a change: what its last page holds besides nodes */
-    int64_t commit;      /* for which that waits */
+    bool listing; /* `answer` is being sent */
+    struct page
+        answer; /* its nodes and leases over as many pages as they take, and then the rest */
+    size_t nodes_sent, leases_sent;
+    size_t explained; /* waiting requests, in this answer */
+    int64_t commit;   /* for which the answer waits */
+    struct waiter *waiter;
+    struct tenancy *tenancy; /* whose holder this is */
 
     bool placed; /* the client holds a cursor, so events that are gone mean a reset */
     bool ready_told;
@@ -28,6 +36,8 @@ struct feed {
     struct feed **queue; /* which of the lists in `struct feeds` it is on, if any */
     struct feed *prev, *next;
     struct feed *peer_prev, *peer_next;
+    struct feed_key key;
+    UT_hash_handle hh;
 };
 
 /* feeds.c */
@@ -35,6 +45,25 @@ void feed_queue(struct feed *feed, struct feed **queue);
 void feed_ask(struct core *core, struct feed *feed, enum query_kind kind);
 /* Takes the page's content. After the last page the feed is gone. */
 void feed_send(struct core *core, struct feed *feed, struct page *page);
+
+/* With no word to the client. */
+void feed_end(struct core *core, struct feed *feed);
+/* Tells how the lease and its nodes stand, in place of whatever has yet to be sent. */
+void feed_tell_lease(struct core *core, struct feed *feed, struct lease *lease,
+                     const life_list *lives, bool last);
+/* Answers once no draining node that matches has a lease. */
+void feed_await_vacancy(struct core *core, struct feed *feed);
+
+/* queue.c */
+bool queue_begin(struct core *core, struct feed *feed, struct error *error);
+void queue_feed_gone(struct core *core, struct feed *feed);
+
+/* leases.c */
+void leases_grant(struct core *core, struct feed *feed, const struct lease *asked,
+                  const life_list *lives);
+/* Answers a request that was granted before. False if this one was not. */
+bool leases_resume(struct core *core, struct feed *feed);
+void leases_holder_gone(struct core *core, struct feed *feed);
 
 /* pages.c: what each kind of request gets. */
 bool pages_begin(struct core *core, struct feed *feed, struct error *error);

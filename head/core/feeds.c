@@ -8,8 +8,7 @@
 enum {
     /* A broadcast goes out in slices, with heartbeats answered in between. */
     STEPS_PER_TICK = 128,
-    /* Those who follow only deaths are still moved on now and then, before their cursor is too old.
-     */
+    /* Those who follow only deaths are moved on this often, before their cursor is too old. */
     DEATHS_STRIDE = 4096,
 };
 
@@ -30,14 +29,29 @@ void feed_ask(struct core *core, struct feed *feed, enum query_kind kind)
     core->effects->query(core->context, &feed->query);
 }
 
-static void end(struct core *core, struct feed *feed)
+/* Requests for placement have a limit of their own, since thousands may wait. */
+static bool is_limited(const struct request *request)
+{
+    return request->op != OP_PLACE;
+}
+
+static void part_from_peer(struct core *core, struct feed *feed)
+{
+    if (feed->waiter)
+        queue_feed_gone(core, feed);
+    if (feed->tenancy)
+        leases_holder_gone(core, feed);
+    HASH_DEL(core->feeds.by_request, feed);
+    DL_DELETE2(feed->peer->feeds, feed, peer_prev, peer_next);
+    feed->peer->feed_count -= is_limited(&feed->query.request);
+    feed->peer = NULL;
+}
+
+void feed_end(struct core *core, struct feed *feed)
 {
     feed_queue(feed, NULL);
-    if (feed->peer) {
-        DL_DELETE2(feed->peer->feeds, feed, peer_prev, peer_next);
-        feed->peer->feed_count--;
-        feed->peer = NULL;
-    }
+    if (feed->peer)
+        part_from_peer(core, feed);
     if (feed->asking)
         return;
     if (feed->query.backup) {
@@ -45,8 +59,7 @@ static void end(struct core *core, struct feed *feed)
         return;
     }
     query_clear(&feed->query);
-    node_list_clear(&feed->nodes);
-    shape_free(&page_shape, feed->answer);
+    shape_clear(&page_shape, &feed->answer);
     free(feed);
 }
 
@@ -57,31 +70,18 @@ void feed_send(struct core *core, struct feed *feed, struct page *page)
     peer_send(core, feed->peer, &message);
     feed->credit--;
     if (page->last)
-        end(core, feed);
+        feed_end(core, feed);
 }
 
-static struct feed *find(const struct peer *peer, int64_t id)
+/* Its answer goes out once all that has been decided so far is committed. */
+static void promise(struct core *core, struct feed *feed, bool last)
 {
-    struct feed *feed = peer->feeds;
-    while (feed && feed->id != id)
-        feed = feed->peer_next;
-    return feed;
-}
-
-static bool begin_change(struct core *core, struct feed *feed, answerer *change,
-                         struct error *error)
-{
-    struct page *answer = feed->answer = shape_new(&page_shape);
-    if (!change(core, &(struct asking){feed->peer, &feed->query.request, feed->query.selector},
-                answer, error))
-        return false;
-    feed->nodes = answer->nodes;
-    answer->nodes = (node_list){0};
-    feed->listing = feed->query.done = true;
+    feed->listing = true;
+    feed->nodes_sent = feed->leases_sent = 0;
+    feed->query.done = last;
     feed->commit = journal_target(core);
-    if (feed->commit > core->journal.commits)
-        feed_queue(feed, &core->feeds.promised);
-    return true;
+    feed_queue(feed, feed->commit > core->journal.commits ? &core->feeds.promised
+                                                          : &core->feeds.runnable);
 }
 
 /* Ahead of any broadcast under way: agents are many, and those who wait on an answer few. */
@@ -99,23 +99,83 @@ void feeds_committed(struct core *core)
         run_first(core, feeds->promised);
 }
 
+void feed_tell_lease(struct core *core, struct feed *feed, struct lease *lease,
+                     const life_list *lives, bool last)
+{
+    lease_ref(lease);
+    shape_clear(&page_shape, &feed->answer);
+    lease_list_add(&feed->answer.leases, lease);
+    for (size_t i = 0; lives && i < lives->count; i++)
+        node_list_add(&feed->answer.nodes, node_ref(lives->items[i]->record.node));
+    promise(core, feed, last);
+    /* A refusal and a dry run change nothing, so they wait for nothing. */
+    if (lease->state == LEASE_NONE || lease->state == LEASE_BUSY ||
+        lease->state == LEASE_IMPOSSIBLE)
+        feed_queue(feed, &core->feeds.runnable);
+}
+
+static bool begin_change(struct core *core, struct feed *feed, answerer *change,
+                         struct error *error)
+{
+    if (!change(core, &(struct asking){feed->peer, &feed->query.request, feed->query.selector},
+                &feed->answer, error))
+        return false;
+    promise(core, feed, true);
+    return true;
+}
+
+void feed_await_vacancy(struct core *core, struct feed *feed)
+{
+    host_list hosts = {0};
+    pool_select(&core->roll.pool, feed->query.selector, &hosts);
+    bool vacant = true;
+    for (size_t i = 0; i < hosts.count; i++)
+        vacant &= !hosts.items[i]->draining || hosts.items[i]->leases == 0;
+    for (size_t i = 0; vacant && i < hosts.count; i++)
+        node_list_add(&feed->answer.nodes,
+                      node_ref(CONTAINER_OF(hosts.items[i], struct life, host)->record.node));
+    core->effort += hosts.count;
+    free(hosts.items);
+    if (vacant)
+        promise(core, feed, true);
+    else if (feed->queue != &core->feeds.vacating)
+        feed_queue(feed, &core->feeds.vacating);
+}
+
+void feeds_review_vacancies(struct core *core)
+{
+    struct feed *feed, *next;
+    DL_FOREACH_SAFE (core->feeds.vacating, feed, next)
+        feed_await_vacancy(core, feed);
+}
+
+static struct feed *find(const struct core *core, struct peer *peer, int64_t id)
+{
+    struct feed_key key = {(uintptr_t)peer, id};
+    struct feed *feed;
+    HASH_FIND(hh, core->feeds.by_request, &key, sizeof key, feed);
+    return feed;
+}
+
 bool feeds_open(struct core *core, struct peer *peer, const struct request *request,
                 answerer *change, struct error *error)
 {
-    if (find(peer, request->id))
+    if (find(core, peer, request->id))
         return FAIL(error, ERROR_INVALID, "request %" PRId64 " is still being answered",
                     request->id);
-    if (peer->feed_count >= LIMIT_FEEDS)
+    if (is_limited(request) && peer->feed_count >= LIMIT_FEEDS)
         return FAIL(error, ERROR_REFUSED, "a connection may have at most %d requests open",
                     LIMIT_FEEDS);
 
     struct feed *feed = NEW(struct feed);
     feed->peer = peer;
     feed->id = request->id;
+    feed->key = (struct feed_key){(uintptr_t)peer, request->id};
     feed->credit = PAGE_WINDOW;
     shape_copy_into(&request_shape, &feed->query.request, request);
+    HASH_ADD(hh, core->feeds.by_request, key, sizeof feed->key, feed);
     DL_APPEND2(peer->feeds, feed, peer_prev, peer_next);
-    peer->feed_count++;
+    peer->feed_count += is_limited(request);
     feed_queue(feed, &core->feeds.runnable);
 
     if (request->selector)
@@ -123,46 +183,44 @@ bool feeds_open(struct core *core, struct peer *peer, const struct request *requ
     if ((!request->selector || feed->query.selector) &&
         (change ? begin_change(core, feed, change, error) : pages_begin(core, feed, error)))
         return true;
-    end(core, feed);
+    feed_end(core, feed);
     return false;
-}
-
-/* One that is on no list and has no query out was stopped by credit or backlog. */
-static void unblock(struct core *core, struct feed *feed)
-{
-    if (!feed->queue && !feed->asking)
-        feed_queue(feed, &core->feeds.runnable);
 }
 
 void feeds_credit(struct core *core, struct peer *peer, const struct credit *credit)
 {
-    struct feed *feed = find(peer, credit->id);
+    struct feed *feed = find(core, peer, credit->id);
     if (!feed)
         return;
     feed->credit +=
         credit->pages < PAGE_WINDOW - feed->credit ? credit->pages : PAGE_WINDOW - feed->credit;
-    unblock(core, feed);
+    /* One that is on no list and has no query out was stopped for want of credit. */
+    if (!feed->queue && !feed->asking)
+        feed_queue(feed, &core->feeds.runnable);
 }
 
 void feeds_cancel(struct core *core, struct peer *peer, int64_t id)
 {
-    struct feed *feed = find(peer, id);
+    struct feed *feed = find(core, peer, id);
     if (feed)
-        end(core, feed);
+        feed_end(core, feed);
+}
+
+static void wake_all(struct core *core, struct feed **queue)
+{
+    while (*queue)
+        feed_queue(*queue, &core->feeds.runnable);
 }
 
 void feeds_wake_peer(struct core *core, struct peer *peer)
 {
-    for (struct feed *feed = peer->feeds; feed; feed = feed->peer_next) {
-        if (feed->credit > 0)
-            unblock(core, feed);
-    }
+    wake_all(core, &peer->backed_up);
 }
 
 void feeds_drop_peer(struct core *core, struct peer *peer)
 {
     while (peer->feeds)
-        end(core, peer->feeds);
+        feed_end(core, peer->feeds);
 }
 
 static bool counts(const struct feed *feed, const struct node *node)
@@ -179,12 +237,6 @@ void feeds_count_event(struct core *core, const struct event *event)
     struct feed *feed;
     DL_FOREACH (core->feeds.waiting, feed)
         feed->matching += counts(feed, event->node) - counts(feed, old);
-}
-
-static void wake_all(struct core *core, struct feed **queue)
-{
-    while (*queue)
-        feed_queue(*queue, &core->feeds.runnable);
 }
 
 void feeds_published(struct core *core, bool deaths)
@@ -217,16 +269,21 @@ void feeds_answered(struct core *core, struct query *query)
     }
     if (feed->peer)
         peer_fail(core, feed->peer, feed->id, &query->error);
-    end(core, feed);
+    feed_end(core, feed);
 }
 
 void feeds_tick(struct core *core)
 {
-    for (int step = 0; step < STEPS_PER_TICK && core->feeds.runnable; step++) {
+    /* One step at least, however much of the tick has gone on placing. */
+    for (int step = 0; step < STEPS_PER_TICK && core->feeds.runnable &&
+                       (step == 0 || core->effort < 2 * MOST_EFFORT);
+         step++) {
         struct feed *feed = core->feeds.runnable;
-        bool blocked = feed->credit <= 0 || core->effects->backlog(feed->peer->link) > PAGE_BYTES;
-        feed_queue(feed, blocked ? NULL : &core->feeds.runnable);
-        if (!blocked)
+        bool backed_up = core->effects->backlog(feed->peer->link) > PAGE_BYTES;
+        feed_queue(feed, feed->credit <= 0 ? NULL
+                         : backed_up       ? &feed->peer->backed_up
+                                           : &core->feeds.runnable);
+        if (feed->queue == &core->feeds.runnable)
             pages_next(core, feed);
     }
 }

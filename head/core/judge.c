@@ -36,9 +36,14 @@ static millis waiting_until(const struct core *core)
                                 : 0);
 }
 
-static millis held_until(const struct core *core, const struct life *life)
+static millis held_until(const struct core *core, millis due)
 {
-    return millis_min(waiting_until(core), after(due_at(core, life), core->settings.hold_limit));
+    return millis_min(waiting_until(core), after(due, core->settings.hold_limit));
+}
+
+bool judge_silence_counts(const struct core *core, millis due)
+{
+    return core->now >= due && core->now >= held_until(core, due);
 }
 
 static void tell_hold(struct core *core)
@@ -83,7 +88,7 @@ static bool sentence(struct core *core, struct life *life)
     struct facts facts = life_facts(core, life);
     struct verdict verdict = verdict_of(&facts);
     bool inferred = verdict.death->evidence == EVIDENCE_INFERRED;
-    if (inferred && core->now < held_until(core, life)) {
+    if (inferred && core->now < held_until(core, due_at(core, life))) {
         shape_free(&death_shape, verdict.death);
         return false;
     }
@@ -114,7 +119,7 @@ void judge_tick(struct core *core)
     if (!journal_healthy(core))
         return;
 
-    while (roll->overdue && core->now >= held_until(core, roll->overdue))
+    while (roll->overdue && core->now >= held_until(core, due_at(core, roll->overdue)))
         sentence(core, roll->overdue);
     while (roll->quiet && core->now >= due_at(core, roll->quiet)) {
         struct life *life = roll->quiet;
@@ -132,6 +137,6 @@ millis judge_deadline(const struct core *core)
     if (roll->quiet && journal_healthy(core))
         next = millis_min(next, due_at(core, roll->quiet));
     if (roll->overdue && journal_healthy(core))
-        next = millis_min(next, held_until(core, roll->overdue));
+        next = millis_min(next, held_until(core, due_at(core, roll->overdue)));
     return next;
 }

@@ -24,6 +24,14 @@ millis life_last_seen(const struct core *core, const struct life *life)
     return core->real.wall - (core->real.mono - life->heard_mono);
 }
 
+void life_describe(const struct core *core, const struct life *life, struct node *node)
+{
+    node->last_seen = life_last_seen(core, life);
+    node->leases = life->host.leases;
+    resources_unref(node->available);
+    node->available = node->leases ? host_available(&life->host) : NULL;
+}
+
 static void store(struct core *core, const struct life *life)
 {
     journal_change(core, record_put(RECORD_LIFE, life->id, &life_record_shape, &life->record));
@@ -34,7 +42,7 @@ static struct node *revise(struct core *core, struct life *life)
 {
     struct node *node = node_copy(life->record.node);
     if (!node->death)
-        node->last_seen = life_last_seen(core, life);
+        life_describe(core, life, node);
     node_unref(life->record.node);
     return life->record.node = node;
 }
@@ -91,8 +99,8 @@ static void record_profile(struct core *core, struct life *life)
     if (changed.size) {
         struct labels *before = same_labels ? NULL : labels_ref(old->labels);
         apply_profile(revise(core, life), profile);
-        if (!same_labels)
-            roll_reindex(core, life);
+        roll_update_host(core, life);
+        life_describe(core, life, life->record.node);
         journal_event(core, EVENT_UPDATED, life->record.node, before, changed.data);
         store(core, life);
         labels_unref(before);
@@ -109,6 +117,7 @@ static void record_state(struct core *core, struct life *life, enum node_state s
     if (state == STATE_SUSPECT)
         note = life->record.closed ? "its connection closed" : silence;
     revise(core, life)->state = state;
+    roll_update_host(core, life);
     journal_event(core, state == STATE_SUSPECT ? EVENT_SUSPECT : EVENT_RECOVERED, life->record.node,
                   NULL, note);
     store(core, life);
@@ -237,8 +246,16 @@ void life_send_orders(struct core *core, const struct life *life)
         event->message = xstrdup(drain->message);
         message.orders.left = drain->deadline ? life->drain_deadline - core->real.mono : 0;
     }
-    bool committed = millis_max(life->seq, life->record.drain_seq) <= core->published.seq;
+    message.orders.leased = life->tenancies.count > 0;
+    bool committed =
+        life->seq <= core->published.seq && life->orders_commit <= core->journal.commits;
     (committed ? peer_send : journal_promise)(core, life->peer, &message);
+}
+
+void life_change_orders(struct core *core, struct life *life)
+{
+    life->orders_commit = journal_target(core);
+    life_send_orders(core, life);
 }
 
 void life_set_drain(struct core *core, struct life *life, struct drain *drain, const char *message)
@@ -250,7 +267,10 @@ void life_set_drain(struct core *core, struct life *life, struct drain *drain, c
     life->record.drain_seq =
         journal_event(core, drain ? EVENT_DRAINING : EVENT_UNDRAINED, node, NULL, message);
     store(core, life);
-    life_send_orders(core, life);
+    roll_update_host(core, life);
+    life_change_orders(core, life);
+    leases_node_changed(core, life);
+    core->leases.vacated |= !drain;
 }
 
 struct facts life_facts(const struct core *core, const struct life *life)
@@ -301,6 +321,8 @@ void life_end(struct core *core, struct life *life, struct verdict verdict)
     roll_strike(core, life);
     record_death(core, life, verdict);
     journal_change(core, record_delete(RECORD_LIFE, life->id));
+    leases_node_changed(core, life);
+    queue_host_changed(core, life);
 }
 
 void life_amend(struct core *core, struct life *life, struct verdict verdict)

@@ -23,7 +23,7 @@ static size_t brief_weight(const struct event *death)
 
 void pages_list_living(struct core *core, struct feed *feed, enum node_state state)
 {
-    view_select(core->published.view, feed->query.selector, state, &feed->nodes);
+    view_select(core->published.view, feed->query.selector, state, &feed->answer.nodes);
     feed->listing = true;
 }
 
@@ -81,9 +81,9 @@ static void begin_wait(struct core *core, struct feed *feed)
 {
     feed->query.done = true;
     pages_list_living(core, feed, STATE_ALIVE);
-    feed->matching = (int64_t)feed->nodes.count;
+    feed->matching = (int64_t)feed->answer.nodes.count;
     if (feed->matching < feed->query.request.count) {
-        node_list_clear(&feed->nodes);
+        node_list_clear(&feed->answer.nodes);
         feed_queue(feed, &core->feeds.waiting);
     }
 }
@@ -100,16 +100,28 @@ static void begin_nodes(struct core *core, struct feed *feed)
         pages_list_living(core, feed, request->state);
 }
 
+static void begin_leases(struct core *core, struct feed *feed)
+{
+    if (!feed->query.request.waiting)
+        leases_list(core, NULL, &feed->answer.leases);
+    queue_list(core, &feed->answer.leases);
+    feed->listing = feed->query.done = true;
+}
+
 bool pages_begin(struct core *core, struct feed *feed, struct error *error)
 {
     const struct request *request = &feed->query.request;
     if (follows_events(request))
         return begin_events(core, feed, error);
+    if (request->op == OP_PLACE)
+        return queue_begin(core, feed, error);
 
     /* Deaths after this moment are left out, so no life is listed as both living and dead. */
     feed->query.seq = core->published.seq + 1;
     if (request->op == OP_WAIT)
-        begin_wait(core, feed);
+        (request->vacant ? feed_await_vacancy : begin_wait)(core, feed);
+    if (request->op == OP_LEASES)
+        begin_leases(core, feed);
     if (request->op == OP_NODES)
         begin_nodes(core, feed);
     return request->op != OP_NODE || begin_node(core, feed, error);
@@ -122,37 +134,55 @@ static void set_place(const struct core *core, struct feed *feed, struct page *p
     feed->placed = true;
 }
 
-/* Heartbeats are no events, so the view's last_seen is only as new as the node's latest event. */
-static struct node *with_last_seen(const struct core *core, struct node *node)
+/* Heartbeats and leases are no events, so what they change comes from the roll. */
+static struct node *as_of_now(const struct core *core, struct node *node)
 {
     const struct life *life = node->death ? NULL : roll_find(core, node->id);
-    if (!life)
+    if (!life || life->record.node->death)
         return node_ref(node);
     struct node *copy = node_copy(node);
-    copy->last_seen = life_last_seen(core, life);
+    life_describe(core, life, copy);
+    copy->idle = copy->leases ? 0 : core->now - life->idle_since;
     return copy;
 }
 
-static void send_nodes(struct core *core, struct feed *feed)
+/* Adds what fits of the answer's nodes and leases. True if that was all. */
+static bool fill(struct core *core, struct feed *feed, struct page *page)
 {
-    struct page page = {0};
-    for (size_t weight = 0; weight < PAGE_BYTES && feed->nodes_sent < feed->nodes.count;) {
-        struct node *node = feed->nodes.items[feed->nodes_sent++];
-        node_list_add(&page.nodes, with_last_seen(core, node));
+    const struct page *answer = &feed->answer;
+    size_t weight = 0;
+    while (weight < PAGE_BYTES && feed->nodes_sent < answer->nodes.count) {
+        struct node *node = answer->nodes.items[feed->nodes_sent++];
+        node_list_add(&page->nodes, as_of_now(core, node));
         weight += node_weight(node);
     }
-    if (feed->nodes_sent == feed->nodes.count) {
-        node_list_clear(&feed->nodes);
-        feed->nodes_sent = 0;
+    while (weight < PAGE_BYTES && feed->leases_sent < answer->leases.count) {
+        struct lease *listed = answer->leases.items[feed->leases_sent++];
+        bool explains = listed->state == LEASE_WAITING && !feed->query.request.brief &&
+                        feed->explained++ < LIMIT_EXPLAINED;
+        struct lease *lease = queue_annotate(core, listed, explains);
+        lease_list_add(&page->leases, lease);
+        weight += explains && core->effort >= MOST_EFFORT ? PAGE_BYTES : lease_weight(lease);
+    }
+    return feed->nodes_sent == answer->nodes.count && feed->leases_sent == answer->leases.count;
+}
+
+static void send_answer(struct core *core, struct feed *feed)
+{
+    bool places = feed->query.request.op == OP_PLACE;
+    struct page page = {.anew = places && feed->nodes_sent == 0};
+    if (fill(core, feed, &page)) {
+        page.json = xstrdup(feed->answer.json);
+        buf_append(&page.data, feed->answer.data.data, feed->answer.data.size);
+        shape_clear(&page_shape, &feed->answer);
+        feed->nodes_sent = feed->leases_sent = 0;
         feed->listing = false;
         page.reset = follows_events(&feed->query.request);
         page.last = !page.reset && feed->query.done;
         if (page.reset)
             set_place(core, feed, &page);
-        if (feed->answer) {
-            page.json = xstrdup(feed->answer->json);
-            buf_append(&page.data, feed->answer->data.data, feed->answer->data.size);
-        }
+        if (places)
+            feed_queue(feed, &core->feeds.parked);
     }
     feed_send(core, feed, &page);
 }
@@ -216,7 +246,7 @@ void pages_next(struct core *core, struct feed *feed)
 {
     enum operation op = feed->query.request.op;
     if (feed->listing)
-        send_nodes(core, feed);
+        send_answer(core, feed);
     else if (follows_events(&feed->query.request))
         next_events(core, feed);
     else
@@ -237,6 +267,14 @@ static void add_successor(const struct core *core, node_list *nodes)
     nodes->items[1] = living;
 }
 
+static void complete_node(const struct core *core, struct feed *feed)
+{
+    const struct life *life = roll_find(core, feed->query.nodes.items[0]->id);
+    if (life)
+        leases_list(core, life, &feed->answer.leases);
+    add_successor(core, &feed->query.nodes);
+}
+
 void pages_answered(struct core *core, struct feed *feed)
 {
     struct query *query = &feed->query;
@@ -246,10 +284,10 @@ void pages_answered(struct core *core, struct feed *feed)
         feed_send(core, feed, &page);
     } else if (query->kind != QUERY_EVENTS) {
         if (query->kind == QUERY_NODE)
-            add_successor(core, &query->nodes);
-        feed->nodes = query->nodes;
+            complete_node(core, feed);
+        feed->answer.nodes = query->nodes;
         query->nodes = (node_list){0};
-        feed->listing = feed->nodes.count > 0 || query->done;
+        feed->listing = feed->answer.nodes.count > 0 || query->done;
     } else if (query->gap && feed->placed) {
         event_list_clear(&query->events);
         begin_reset(core, feed);

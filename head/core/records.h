@@ -6,6 +6,7 @@
 
 /* The kinds of record, and the key where a kind has one record. */
 #define RECORD_IDENTITY "identity"
+#define RECORD_LEASE "lease"
 #define RECORD_LIFE "life"
 #define RECORD_MARK "drained"
 #define RECORD_RECEIPT "receipt"

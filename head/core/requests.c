@@ -4,7 +4,8 @@
 #include "common/limits.h"
 
 #define AGENTS (1U << ROLE_AGENT)
-#define READERS (1U << ROLE_VIEWER | 1U << ROLE_USER)
+#define USERS (1U << ROLE_USER)
+#define READERS (1U << ROLE_VIEWER | USERS)
 
 static const struct {
     bool known;
@@ -23,6 +24,9 @@ static const struct {
     [OP_DRAIN] = {true, 0, drains_begin},
     [OP_UNDRAIN] = {true, 0, drains_lift},
     [OP_FORGET] = {true, 0, drains_forget},
+    [OP_PLACE] = {true, USERS},
+    [OP_LEASES] = {true, READERS},
+    [OP_RELEASE] = {true, USERS, leases_release},
 };
 
 static bool check_role(const struct peer *peer, const struct request *request, struct error *error)
@@ -34,7 +38,8 @@ static bool check_role(const struct peer *peer, const struct request *request, s
                     MUSTER_VERSION);
     enum role role = peer->secret->role;
     bool own_drain = role == ROLE_AGENT && request->self && (op == OP_DRAIN || op == OP_UNDRAIN);
-    if (role == ROLE_ADMIN || own_drain || (operations[op].roles & 1U << role))
+    bool only_looks = role == ROLE_VIEWER && op == OP_PLACE && request->dry_run;
+    if (role == ROLE_ADMIN || own_drain || only_looks || (operations[op].roles & 1U << role))
         return true;
 
     int least = ROLE_VIEWER;

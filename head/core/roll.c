@@ -49,10 +49,19 @@ millis roll_drain_deadline(const struct core *core, const struct drain *drain)
     return after(core->real.mono, millis_min(drain->deadline - core->real.wall, drain->length));
 }
 
-void roll_reindex(struct core *core, struct life *life)
+void roll_update_host(struct core *core, struct life *life)
 {
-    label_index_remove(core->roll.index, life->slot);
-    life->slot = label_index_add(core->roll.index, life->record.node->labels, life);
+    const struct node *node = life->record.node;
+    struct host *host = &life->host;
+    if (host->labels && (!labels_equal(host->labels, node->labels) ||
+                         !resources_equal(host->resources, node->resources)))
+        pool_remove(&core->roll.pool, host);
+    if (!host->labels) {
+        pool_add(&core->roll.pool, host, node->labels, node->resources);
+        leases_retake(life);
+    }
+    host_set_state(host, node->state == STATE_ALIVE, node->drain != NULL);
+    queue_host_changed(core, life);
 }
 
 struct life *roll_add(struct core *core, struct life_record *record)
@@ -65,12 +74,12 @@ struct life *roll_add(struct core *core, struct life_record *record)
     const struct node *node = life->record.node;
     memcpy(life->id, node->id, TOKEN_SIZE);
     life->name = xstrdup(node->name);
-    life->heard = life->reported = core->now;
+    life->heard = life->reported = life->idle_since = core->now;
     life->heard_mono = core->real.mono;
     HASH_ADD(by_id, roll->by_id, id, TOKEN_SIZE - 1, life);
     if (!node->death) {
         HASH_ADD_KEYPTR(by_name, roll->by_name, life->name, strlen(life->name), life);
-        life->slot = label_index_add(roll->index, node->labels, life);
+        roll_update_host(core, life);
     }
     life->drain_deadline = roll_drain_deadline(core, node->drain);
     roll_move(core, life, node->death ? &roll->departed : &roll->fresh);
@@ -80,7 +89,7 @@ struct life *roll_add(struct core *core, struct life_record *record)
 void roll_strike(struct core *core, struct life *life)
 {
     HASH_DELETE(by_name, core->roll.by_name, life);
-    label_index_remove(core->roll.index, life->slot);
+    pool_remove(&core->roll.pool, &life->host);
     roll_move(core, life, &core->roll.departed);
 }
 
@@ -112,6 +121,9 @@ static void discard(struct core *core, struct life *life)
     HASH_DELETE(by_id, core->roll.by_id, life);
     shape_clear(&life_record_shape, &life->record);
     shape_free(&profile_shape, life->profile);
+    if (life->host.labels)
+        pool_remove(&core->roll.pool, &life->host);
+    free(life->tenancies.items);
     free(life->name);
     free(life);
 }
@@ -135,12 +147,14 @@ void roll_catch_up(struct core *core)
 {
     for (struct life *life = core->roll.by_name; life; life = life->by_name.next)
         life_record_changes(core, life, NULL);
+    queue_review(core);
 }
 
 void roll_free(struct core *core)
 {
     HASH_CLEAR(by_name, core->roll.by_name);
-    label_index_free(core->roll.index);
+
     while (core->roll.by_id)
         discard(core, core->roll.by_id);
+    pool_clear(&core->roll.pool);
 }

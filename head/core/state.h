@@ -14,6 +14,8 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#include "common/net/timers.h"
+#include "common/place/host.h"
 #include "common/wire/view.h"
 #include "head/core/core.h"
 #include "head/core/recent.h"
@@ -22,6 +24,11 @@
 /* A node is suspect after this many heartbeats of silence. */
 enum {
     SUSPECT_BEATS = 3
+};
+
+/* About how many nodes one tick may look at for placement, before heartbeats get their turn. */
+enum {
+    MOST_EFFORT = 20000
 };
 
 struct peer {
@@ -34,6 +41,7 @@ struct peer {
     struct lookup_wait *lookup;
     millis rival_since; /* when it first spoke for a life that another holds, or 0 */
     struct feed *feeds;
+    struct feed *backed_up; /* those that wait for the connection to drain */
     size_t feed_count;
     struct peer *prev, *next;
 };
@@ -52,11 +60,16 @@ struct life {
     millis reboot_seen;    /* when its secret came from another boot, or 0 */
     int64_t seq;           /* of its `joined`, `died` or `amended` event, whichever is latest */
     millis drain_deadline; /* on the real monotonic clock: a cloud does not wait for the head */
-    uint32_t slot;         /* in the roll's index */
+    struct host host;      /* while it lives */
+    LIST_OF(struct tenancy) tenancies;
+    millis idle_since;
+    int64_t orders_commit; /* that makes its latest orders true */
     struct life **queue;   /* which of the roll's lists it is on */
     struct life *prev, *next;
     UT_hash_handle by_id, by_name;
 };
+
+typedef LIST_OF(struct life) life_list;
 
 struct roll {
     struct life *by_id;   /* with the departed */
@@ -64,9 +77,9 @@ struct roll {
     /* The living, longest silent first: not yet for three heartbeats, not yet for the timeout, and
      * held. */
     struct life *fresh, *quiet, *overdue;
-    struct label_index *index; /* of the living */
-    struct life *departed;     /* dead, until that is committed */
-    size_t silent;             /* quiet or overdue, and not closed */
+    struct pool pool;      /* of the living */
+    struct life *departed; /* dead, until that is committed */
+    size_t silent;         /* quiet or overdue, and not closed */
     /* Ids that said goodbye without having joined, in case their claim is still on its way. */
     char strangers[64][TOKEN_SIZE];
     size_t next_stranger;
@@ -112,11 +125,31 @@ struct published {
 };
 
 struct feeds {
+    struct feed *by_request;
     struct feed *runnable;
     struct feed *idle, *idle_for_deaths; /* watchers that have caught up */
+    struct feed *vacating;               /* for leases to end */
+    struct feed *parked;                 /* waiting to be placed, or holding a lease */
     struct feed *promised;               /* answers that wait for a commit */
     struct feed *waiting;                /* for a count of nodes */
     int64_t deaths_woken;                /* the seq at which idle_for_deaths last moved on */
+};
+
+struct leases {
+    struct tenancy *by_id; /* in the order of their granting, since the head started */
+    struct tenancy *news;
+    struct timers timers;
+    bool vacated; /* a draining node may have come free */
+};
+
+struct queue {
+    struct waiter *waiters, *by_id;
+    struct waiter *cursor; /* the next in this round */
+    struct kind *kinds;
+    struct timers timers;
+    bool stale;       /* a new round is due */
+    uint64_t layout;  /* counts changes to what could ever fit */
+    uint64_t changes; /* and to what fits now */
 };
 
 struct core {
@@ -143,6 +176,9 @@ struct core {
     struct journal journal;
     struct published published;
     struct feeds feeds;
+    struct leases leases;
+    struct queue queue;
+    size_t effort; /* in this tick */
 };
 
 /* A request, as the function that answers it gets it. */
@@ -198,6 +234,37 @@ struct drain *drains_of_name(const struct core *core, const char *name, const ch
 bool drains_load(struct core *core, const struct change *record, struct error *error);
 void drains_free(struct core *core);
 
+/* leases.c */
+answerer leases_release;
+/* It has died, or its drain has changed. */
+void leases_node_changed(struct core *core, struct life *life);
+/* Counts its leases against a host that was made anew. */
+void leases_retake(struct life *life);
+/* Appends those that are committed: on one life, or with NULL all. */
+void leases_list(const struct core *core, const struct life *on, lease_list *leases);
+size_t leases_count(const struct core *core);
+bool leases_load(struct core *core, const struct change *record, struct error *error);
+void leases_start(struct core *core);
+void leases_tick(struct core *core);
+millis leases_deadline(const struct core *core);
+void leases_free(struct core *core);
+
+/* queue.c: requests for placement. */
+/* Something has come free. */
+void queue_review(struct core *core);
+/* It has come or gone, or its labels, resources, state or drain have changed. */
+void queue_host_changed(struct core *core, struct life *life);
+/* The request as it ended, for the caller to unref; NULL if none waits under that id. */
+struct lease *queue_withdraw(struct core *core, const char *id);
+void queue_list(const struct core *core, lease_list *leases);
+/* A reference to the lease, or if it is still waiting to a copy that says why. */
+struct lease *queue_annotate(struct core *core, struct lease *listed, bool explained);
+size_t queue_count(const struct core *core);
+size_t queue_count_impossible(const struct core *core);
+void queue_tick(struct core *core);
+millis queue_deadline(const struct core *core);
+void queue_free(struct core *core);
+
 /* status.c */
 char *status_json(const struct core *core);
 
@@ -217,8 +284,8 @@ struct life *roll_add(struct core *core, struct life_record *record);
 void roll_move(struct core *core, struct life *life, struct life **queue);
 /* For a life's `drain_deadline`: what remains by the wall clock, and at most its whole length. */
 millis roll_drain_deadline(const struct core *core, const struct drain *drain);
-/* Its labels have changed. */
-void roll_reindex(struct core *core, struct life *life);
+/* Shows placement its node as it now stands. */
+void roll_update_host(struct core *core, struct life *life);
 void roll_set_closed(struct core *core, struct life *life, bool closed);
 /* Frees its name, and moves it to the departed. */
 void roll_strike(struct core *core, struct life *life);
@@ -247,6 +314,9 @@ void life_report_exit(struct core *core, struct life *life, const struct exit_re
 void life_set_drain(struct core *core, struct life *life, struct drain *drain, const char *message);
 /* Tells its agent how it stands, once that is committed. */
 void life_send_orders(struct core *core, const struct life *life);
+void life_change_orders(struct core *core, struct life *life);
+/* Fills in what changes with no event: when it was seen, and what is free. */
+void life_describe(const struct core *core, const struct life *life, struct node *node);
 /* Writes the events that bring its node up to date. `note` is for a `recovered`. */
 void life_record_changes(struct core *core, struct life *life, const char *note);
 /* What the head has on it, short of a goodbye or an account. */
@@ -258,6 +328,8 @@ void life_amend(struct core *core, struct life *life, struct verdict verdict);
 /* judge.c: when silence becomes suspicion, and death. */
 void judge_tick(struct core *core);
 millis judge_deadline(const struct core *core);
+/* Whether a silence that ran out at `due` may be held against anyone yet. */
+bool judge_silence_counts(const struct core *core, millis due);
 /* There is new evidence on a life, whose death may have been held. */
 void judge_reconsider(struct core *core, struct life *life);
 
@@ -291,5 +363,6 @@ void feeds_drop_peer(struct core *core, struct peer *peer);
 void feeds_count_event(struct core *core, const struct event *event);
 void feeds_published(struct core *core, bool deaths);
 void feeds_committed(struct core *core);
+void feeds_review_vacancies(struct core *core);
 void feeds_answered(struct core *core, struct query *query);
 void feeds_tick(struct core *core);

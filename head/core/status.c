@@ -67,8 +67,10 @@ struct sum {
     UT_hash_handle hh;
 };
 
-static void add_resources(struct sum **sums, const struct node *node)
+static void add_resources(struct sum **sums, const struct node *node, const struct life *life)
 {
+    struct resources *free_now =
+        life && life->host.leases ? host_available(&life->host) : resources_ref(node->resources);
     for (size_t i = 0; i < resources_count(node->resources); i++) {
         struct resource resource = resources_at(node->resources, i);
         struct sum *sum;
@@ -82,15 +84,16 @@ static void add_resources(struct sum **sums, const struct node *node)
         }
         sum->total += resource.amount;
         if (node->state == STATE_ALIVE && !node->drain)
-            sum->available += resource.amount;
+            sum->available += resources_get(free_now, resource.name);
     }
+    resources_unref(free_now);
 }
 
-static json_t *json_of_sums(const node_list *nodes)
+static json_t *json_of_sums(const struct core *core, const node_list *nodes)
 {
     struct sum *sums = NULL;
     for (size_t i = 0; i < nodes->count; i++)
-        add_resources(&sums, nodes->items[i]);
+        add_resources(&sums, nodes->items[i], roll_find(core, nodes->items[i]->id));
 
     json_t *object = json_object();
     struct sum *sum = sums;
@@ -158,6 +161,13 @@ static json_t *json_of_deaths(const struct published *published)
     return deaths;
 }
 
+static json_t *json_of_demand(const struct core *core)
+{
+    return json_pack("{sI sI sI}", "held", (json_int_t)leases_count(core), "waiting",
+                     (json_int_t)queue_count(core), "impossible",
+                     (json_int_t)queue_count_impossible(core));
+}
+
 char *status_json(const struct core *core)
 {
     const struct published *published = &core->published;
@@ -165,8 +175,9 @@ char *status_json(const struct core *core)
     view_select(published->view, NULL, STATE_NONE, &nodes);
     AUTO_FREE char *cursor = cursor_format(core->identity->epoch, published->seq);
     return json_into_text(
-        json_pack("{ss ss so so so so so so}", "cluster", core->identity->cluster, "cursor", cursor,
-                  "head", json_of_head(core), "hold", json_of_hold(core), "nodes",
+        json_pack("{ss ss so so so so so so so}", "cluster", core->identity->cluster, "cursor",
+                  cursor, "head", json_of_head(core), "hold", json_of_hold(core), "nodes",
                   json_of_counts(published, &nodes), "deaths", json_of_deaths(published), "labels",
-                  json_of_census(published->view), "resources", json_of_sums(&nodes)));
+                  json_of_census(published->view), "resources", json_of_sums(core, &nodes),
+                  "leases", json_of_demand(core)));
 }

@@ -19,8 +19,8 @@ static struct profile profile = {n, h, v};
 static struct account account = {&(struct goodbye){REASON_PREEMPTED, true, m},
                                  &(struct exit_report){true, x}, true, 1, 2};
 static struct death death = {REASON_LOST, true, EVIDENCE_INFERRED, m, 4};
-static struct drain drain = {REASON_IDLE, m, x, 3};
-static struct node node = {1, TOKEN_A, STATE_DEAD, n, h, v, NULL, NULL, 1, 2, &drain, &death};
+static struct drain drain = {REASON_IDLE, m, x, .deadline = 3};
+static struct node node = {1, TOKEN_A, STATE_DEAD, n, h, v, .joined = 1, 2, &drain, &death};
 static struct event event = {1, EVENT_DIED, 5, 6, m, &node};
 static struct node *nodes[] = {&node};
 static struct event *events[] = {&event};
@@ -80,14 +80,26 @@ static const struct {
            .ruling = {TOKEN_A, NULL, m, true}),
     GOLDEN(MESSAGE_ENDED, "\222\245ended\201\242id" A, .ruling = {TOKEN_A}),
     GOLDEN(MESSAGE_NOTED, "\222\245noted\201\242id" A, .ruling = {TOKEN_A}),
-    GOLDEN(
-        MESSAGE_PAGE,
-        "\222\244page\213\242id\001\244last" YES "\245nodes\221" NODE "\246events\221" EVENT
-        "\246deaths\221\202\243seq\005\244node\203" BRIEF "\244json\241v\244data\304\001x"
-        "\245epoch" B "\243seq\011\245reset" YES "\245ready" YES,
-        .page = {1, true, {nodes, 1}, {events, 1}, {events, 1}, v, {x, 1}, TOKEN_B, 9, true, true}),
+    GOLDEN(MESSAGE_PAGE,
+           "\222\244page\213\242id\001\244last" YES "\245nodes\221" NODE "\246events\221" EVENT
+           "\246deaths\221\202\243seq\005\244node\203" BRIEF "\244json\241v\244data\304\001x"
+           "\245epoch" B "\243seq\011\245reset" YES "\245ready" YES,
+           .page = {1,
+                    true,
+                    {nodes, 1},
+                    {events, 1},
+                    {events, 1},
+                    .json = v,
+                    {x, 1},
+                    TOKEN_B,
+                    9,
+                    true,
+                    true}),
     GOLDEN(MESSAGE_ERROR, "\222\245error\203\242id\001\244code\251not-found\247message\241m",
            .failure = {1, ERROR_NOT_FOUND, m}),
+    GOLDEN(MESSAGE_ORDERS,
+           "\222\246orders\204\242id" A "\245event" EVENT "\244left\007\246leased" YES,
+           .orders = {TOKEN_A, &event, .left = 7, .leased = true}),
 };
 
 START_TEST(message_has_its_bytes)
@@ -120,10 +132,12 @@ static const struct {
                    "frozen partitioned lost"},
     {event_names, "joined updated suspect recovered draining undrained died amended head-started "
                   "hold hold-lifted ready reset"},
-    {operation_names, "status nodes node deaths events watch wait rotate backup self leave"},
+    {operation_names, "status nodes node deaths events watch wait rotate backup self leave "
+                      "drain undrain forget place leases release"},
     {role_names, "agent viewer user admin"},
     {error_names, "failed invalid unreachable timed-out queue-full refused not-found no-match "
-                  "node-died cancelled"},
+                  "node-died cancelled lease-ended"},
+    {lease_state_names, "waiting held busy impossible released expired abandoned node-died ended"},
 };
 
 START_TEST(no_name_is_lost)

@@ -1,0 +1,123 @@
+#include "common/place/host.h"
+
+#include <string.h>
+
+#include "common/limits.h"
+
+_Static_assert(LIMIT_RESOURCES <= 64, "a host has one bit for each resource");
+
+void pool_init(struct pool *pool)
+{
+    *pool = (struct pool){label_index_new(), .round = 1};
+}
+
+void pool_clear(struct pool *pool)
+{
+    label_index_free(pool->index);
+}
+
+void pool_add(struct pool *pool, struct host *host, struct labels *labels,
+              struct resources *resources)
+{
+    *host = (struct host){
+        .alive = true,
+        .has_gpu = resources_get(resources, "gpu") > 0,
+        .order = pool->added++,
+        .labels = labels_ref(labels),
+        .resources = resources_ref(resources),
+        .taken = xcalloc(resources_count(resources), sizeof(int64_t)),
+        .slot = label_index_add(pool->index, labels, host),
+    };
+}
+
+void pool_remove(struct pool *pool, struct host *host)
+{
+    label_index_remove(pool->index, host->slot);
+    labels_unref(host->labels);
+    resources_unref(host->resources);
+    free(host->taken);
+    *host = (struct host){0};
+}
+
+static void add_host(void *host, void *context)
+{
+    host_list *hosts = context;
+    APPEND(hosts->items, hosts->count, host);
+}
+
+void pool_select(const struct pool *pool, const struct selector *selector, host_list *hosts)
+{
+    label_index_select(pool->index, selector, add_host, hosts);
+}
+
+void pool_new_round(struct pool *pool)
+{
+    pool->round++;
+}
+
+void host_set_state(struct host *host, bool alive, bool draining)
+{
+    host->alive = alive;
+    host->draining = draining;
+}
+
+/* -1 if the host has no such resource. */
+static int index_of(const struct host *host, const char *name)
+{
+    for (size_t i = 0; i < resources_count(host->resources); i++) {
+        if (strcmp(resources_at(host->resources, i).name, name) == 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+void host_take(struct host *host, const struct resources *asked, int sign)
+{
+    host->leases += sign;
+    host->load = 0;
+    for (size_t i = 0; i < resources_count(host->resources); i++) {
+        struct resource total = resources_at(host->resources, i);
+        host->taken[i] += sign * resources_get(asked, total.name);
+        double share = total.amount ? (double)host->taken[i] / (double)total.amount : 0;
+        if (share > host->load)
+            host->load = share;
+    }
+}
+
+void host_reserve(const struct pool *pool, struct host *host, const struct resources *asked)
+{
+    if (host->reserved_in != pool->round)
+        host->reserved = 0;
+    host->reserved_in = pool->round;
+    for (size_t i = 0; i < resources_count(host->resources); i++) {
+        if (!asked || resources_get(asked, resources_at(host->resources, i).name) > 0)
+            host->reserved |= UINT64_C(1) << i;
+    }
+}
+
+bool host_holds(const struct host *host, struct resource asked)
+{
+    return resources_get(host->resources, asked.name) >= asked.amount;
+}
+
+bool host_offers(const struct pool *pool, const struct host *host, struct resource asked)
+{
+    if (asked.amount == 0)
+        return true;
+    int i = index_of(host, asked.name);
+    if (i < 0 || (host->reserved_in == pool->round && (host->reserved >> i & 1)))
+        return false;
+    return resources_at(host->resources, (size_t)i).amount - host->taken[i] >= asked.amount;
+}
+
+struct resources *host_available(const struct host *host)
+{
+    struct resource items[LIMIT_RESOURCES];
+    size_t count = resources_count(host->resources);
+    for (size_t i = 0; i < count; i++) {
+        items[i] = resources_at(host->resources, i);
+        /* A node can come back with less than its leases hold. */
+        items[i].amount = items[i].amount > host->taken[i] ? items[i].amount - host->taken[i] : 0;
+    }
+    return resources_new(items, count, NULL);
+}

@@ -1,0 +1,7 @@
+common_sources += files(
+  'demand.c',
+  'explain.c',
+  'hints.c',
+  'host.c',
+  'place.c',
+)
