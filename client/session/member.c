@@ -264,6 +264,8 @@ static void accepted(struct session *session, struct node *node)
     member->held = true;
     member->status.problem = (struct error){0};
     note_contact(member, member->spoke_at);
+    if (!node->drain)
+        set_drain(member, NULL, NEVER);
     set_node(member, node);
     tell(session, MEMBER_JOINED);
 }

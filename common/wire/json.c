@@ -62,10 +62,14 @@ static json_t *json_of_drain(const struct drain *drain)
 {
     if (!drain)
         return json_null();
-    return json_pack("{ss ss ss so so sb sb}", "reason", name_of(reason_names, drain->reason),
-                     "message", or_empty(drain->message), "by", or_empty(drain->by), "deadline",
-                     json_of_time(drain->deadline), "time", json_of_time(drain->time), "leave",
-                     drain->leave, "inherited", drain->inherited);
+    json_t *object = json_pack("{ss ss ss so}", "reason", name_of(reason_names, drain->reason),
+                               "message", or_empty(drain->message), "by", or_empty(drain->by),
+                               "deadline", json_of_time(drain->deadline));
+    if (drain->leave)
+        json_object_set_new(object, "leave", json_true());
+    if (drain->inherited)
+        json_object_set_new(object, "inherited", json_true());
+    return object;
 }
 
 static json_t *json_of_death(const struct death *death)

@@ -84,7 +84,7 @@ struct ruling {
     bool foreign;      /* refused: the life is someone else's for good, so make a new one */
 };
 
-/* What a node must know of itself. It follows each acceptance, and each change. */
+/* What a node must know of itself. It follows each change, and an acceptance under a drain. */
 struct orders {
     char id[TOKEN_SIZE];
     struct event *event; /* the node as it stands; if it is draining, as that event */

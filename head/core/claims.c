@@ -72,7 +72,8 @@ static void admit(struct core *core, struct peer *peer, const struct claim *clai
             core->judge.last_resume = core->now;
         life_attach(core, life, peer, claim, &profile);
         rule(core, peer, MESSAGE_ACCEPTED, claim->id, life);
-        life_send_orders(core, life);
+        if (life->record.node->drain)
+            life_send_orders(core, life);
     } else {
         refuse(core, peer, claim, false, "%s", error.message);
     }
