@@ -44,6 +44,9 @@ static bool remove_mark(struct core *core, const char *name)
 static void set_mark(struct core *core, const struct life *life, const struct drain *drain)
 {
     struct mark *old = find_mark(core, life->name);
+    /* Or a node could make an operator's drain its own, and then take it back. */
+    if (old && drain->own && !old->record->drain->own)
+        return;
     if (old)
         discard_mark(core, old);
     struct mark_record *record = shape_new(&mark_record_shape);
@@ -74,8 +77,8 @@ struct drain *drains_of_name(const struct core *core, const char *name, const ch
     const struct mark *mark = find_mark(core, name);
     struct drain *drain = mark ? shape_copy(&drain_shape, mark->record->drain) : NULL;
     if (drain && strcmp(mark->record->id, id) != 0)
-        *drain = (struct drain){drain->reason, drain->message, drain->by, .time = drain->time,
-                                .inherited = true};
+        *drain = (struct drain){drain->reason,       drain->message,    drain->by,
+                                .time = drain->time, .own = drain->own, .inherited = true};
     return drain;
 }
 
@@ -204,7 +207,8 @@ static void take_back(struct core *core, struct life *life, const struct request
     const struct drain *drain = life->record.node->drain;
     if (!drain || !drain->own || (request->reason && request->reason != drain->reason))
         return;
-    if (drain->reason == REASON_MAINTENANCE)
+    const struct mark *mark = find_mark(core, life->name);
+    if (drain->reason == REASON_MAINTENANCE && mark && mark->record->drain->own)
         remove_mark(core, life->name);
     struct drain *earlier = drains_of_name(core, life->name, life->id);
     life_set_drain(core, life, earlier, earlier ? earlier->message : request->message);
