@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "agent/answers.h"
+#include "agent/command.h"
 #include "agent/deaths.h"
+#include "agent/drains.h"
 #include "agent/exit_limit.h"
 #include "agent/joining.h"
 #include "agent/local.h"
@@ -29,6 +31,9 @@ struct agent {
     struct children children;
     muster_member *member;
     struct deaths *deaths;
+    struct drains *drains;
+    struct command *command; /* NULL if it wraps none */
+    struct goodbye *goodbye; /* to say once the command has gone */
     struct reload *reload;
     struct local *local; /* NULL if the socket could not be made */
 
@@ -47,6 +52,16 @@ static bool is_over(muster_member *member)
     return status.phase > MEMBER_LEAVING;
 }
 
+static void say_goodbye(struct agent *agent)
+{
+    struct goodbye goodbye = drains_explain(agent->drains, agent->goodbye);
+    log_info("leaving as %s%s%s", name_of(reason_names, goodbye.reason),
+             goodbye.message ? ": " : "", or_empty(goodbye.message));
+    member_say_goodbye(agent->member, &goodbye);
+    shape_free(&goodbye_shape, agent->goodbye);
+    agent->goodbye = NULL;
+}
+
 /* Stops the loop once nothing is left to wait for. */
 static void review(struct task *task)
 {
@@ -54,18 +69,20 @@ static void review(struct task *task)
     bool over = is_over(agent->member);
     if (agent->intent == STAYING && !over)
         return;
-    if (deaths_stop(agent->deaths) && (over || agent->intent == RESTARTING))
+    bool stopped = command_stop(agent->command);
+    if (stopped && agent->goodbye && !over)
+        say_goodbye(agent);
+    stopped = drains_stop(agent->drains) && stopped;
+    if (deaths_stop(agent->deaths) && stopped && (over || agent->intent == RESTARTING))
         loop_stop(agent->loop);
 }
 
 static void leave(void *context, const struct goodbye *goodbye)
 {
     struct agent *agent = context;
-    if (agent->intent == LEAVING)
-        return;
+    if (agent->intent != LEAVING)
+        agent->goodbye = shape_copy(&goodbye_shape, goodbye);
     agent->intent = LEAVING;
-    log_info("leaving as %s: %s", name_of(reason_names, goodbye->reason), goodbye->message);
-    member_say_goodbye(agent->member, goodbye);
     review(&agent->review);
 }
 
@@ -87,11 +104,14 @@ static void restart(struct agent *agent)
 static void on_signals(struct reader *reader)
 {
     struct agent *agent = CONTAINER_OF(reader, struct agent, signals);
-    for (int signal; (signal = signals_next(reader->fd));) {
+    bool from_terminal;
+    for (int signal; (signal = signals_next(reader->fd, &from_terminal));) {
         if (signal == SIGCHLD)
             children_reap(&agent->children);
         else if (signal == SIGHUP)
             reload_start(agent->reload);
+        else if (agent->command)
+            command_signal(agent->command, signal, from_terminal);
         else if (signal == SIGUSR2)
             restart(agent);
         else
@@ -105,6 +125,9 @@ static void on_news(struct reader *reader)
     muster_fd_clear(muster_member_client(agent->member));
     review(&agent->review);
     deaths_poll(agent->deaths);
+    local_poll(agent->local);
+    drains_poll(agent->drains);
+    command_poll(agent->command);
 }
 
 static void warn_of_fixed_settings(const struct agent_settings *old,
@@ -146,6 +169,7 @@ static void on_reloaded(void *context, const struct agent_settings *settings,
         member_set_profile(agent->member, &profile);
     }
     deaths_configure(agent->deaths, settings);
+    drains_configure(agent->drains, settings);
     warn_of_fixed_settings(agent->settings, settings);
     log_info("reloaded: the node's labels, resources or address %s",
              same ? "did not change" : "changed");
@@ -154,8 +178,16 @@ static void on_reloaded(void *context, const struct agent_settings *settings,
 static json_t *tell_self(void *context)
 {
     struct agent *agent = context;
-    return answer_self(agent->member, agent->settings, agent->address, agent->labelling,
-                       agent->intent == LEAVING);
+    json_t *self = answer_self(agent->member, agent->settings, agent->address, agent->labelling,
+                               agent->intent == LEAVING);
+    json_object_set_new(self, "drain", drains_json(agent->drains));
+    return self;
+}
+
+static muster_call *relay(void *context, const struct request *order, struct error *error)
+{
+    struct agent *agent = context;
+    return drains_relay(agent->drains, order, error);
 }
 
 /* Whatever can fail, in an order that leaves no trace of bad input. */
@@ -171,7 +203,7 @@ static bool prepare(struct agent *agent, struct error *error)
     agent->loop = loop_new(error);
     if (!agent->loop)
         return false;
-    agent->signals.fd = signals_open(error);
+    agent->signals.fd = signals_open(settings->options.command != NULL, error);
     if (agent->signals.fd < 0)
         return false;
 
@@ -184,9 +216,13 @@ static bool prepare(struct agent *agent, struct error *error)
 
 static void start(struct agent *agent, int argc, char *const argv[])
 {
-    static const struct local_handler handler = {.self = tell_self, .leave = leave};
+    static const struct local_handler handler = {.self = tell_self, .leave = leave, .relay = relay};
     agent->deaths =
         deaths_new(agent->loop, &agent->children, agent->member, agent->settings, &agent->review);
+    agent->drains = drains_new(agent->loop, &agent->children, agent->member, agent->settings,
+                               (struct drains_owner){leave, agent, &agent->review});
+    agent->command =
+        command_start(agent->loop, &agent->children, agent->member, agent->settings, leave, agent);
     agent->reload = reload_new(agent->loop, argc, argv, on_reloaded, agent);
 
     struct error error;
@@ -226,14 +262,18 @@ static void log_departure(const struct agent *agent, struct member_status *statu
     }
 }
 
-static bool finish(struct agent *agent, struct error *error)
+static bool finish(struct agent *agent, int *exit_status, struct error *error)
 {
     struct member_status status;
     member_status(agent->member, &status);
-    exit_limit_start(status.phase == MEMBER_FAILED ? status.problem.code : ERROR_NONE);
+    bool failed = status.phase > MEMBER_LEFT;
+    *exit_status = failed ? error_exit_status(status.problem.code) : command_status(agent->command);
+    exit_limit_start(*exit_status);
 
     reload_free(agent->reload);
     deaths_free(agent->deaths);
+    drains_free(agent->drains);
+    command_free(agent->command);
     member_abandon(agent->member);
     log_departure(agent, &status);
     AUTO_JSON json_t *farewell = answer_leave(&status);
@@ -244,10 +284,10 @@ static bool finish(struct agent *agent, struct error *error)
     local_close(agent->local, farewell);
 
     *error = status.problem;
-    return status.phase != MEMBER_FAILED;
+    return !failed;
 }
 
-bool agent_run(const struct agent_settings *settings, int argc, char *const argv[],
+bool agent_run(const struct agent_settings *settings, int argc, char *const argv[], int *status,
                struct error *error)
 {
     struct agent agent = {
@@ -262,7 +302,7 @@ bool agent_run(const struct agent_settings *settings, int argc, char *const argv
     if (ok) {
         start(&agent, argc, argv);
         loop_run(agent.loop);
-        ok = finish(&agent, error);
+        ok = finish(&agent, status, error);
     }
     unlock(&agent);
     loop_free(agent.loop);
@@ -270,5 +310,6 @@ bool agent_run(const struct agent_settings *settings, int argc, char *const argv
         close(agent.signals.fd);
     labelling_free(agent.labelling);
     free(agent.address);
+    shape_free(&goodbye_shape, agent.goodbye);
     return ok;
 }

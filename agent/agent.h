@@ -8,7 +8,8 @@
 
 /*
  * Runs until the node has left, SIGUSR2 asks for a restart, or the reconnect timeout runs out,
- * which is ERROR_UNREACHABLE. `argv` is for reloading. Call signals_hold() first, and exit after.
+ * which is ERROR_UNREACHABLE. `argv` is for reloading. Call signals_hold() first, and exit after:
+ * if it succeeds, with `status`, which is the wrapped command's or 0.
  */
-bool agent_run(const struct agent_settings *settings, int argc, char *const argv[],
+bool agent_run(const struct agent_settings *settings, int argc, char *const argv[], int *status,
                struct error *error);

@@ -11,12 +11,10 @@
 #include "common/net/worker.h"
 #include "common/wire/event.h"
 
-/* The cursor follows on a line of its own. */
-#define FIRST_LINE "muster cursor 1\n"
-
 struct bookmark {
     struct loop *loop;
     char *path;
+    const struct bookmark_format *format;
     struct worker *worker; /* NULL until there is something to write */
     char *wanted;
     bool busy;
@@ -33,7 +31,7 @@ static void write_file(struct job *job)
     struct bookmark *bookmark = CONTAINER_OF(job, struct bookmark, job);
     bookmark->error.code = ERROR_NONE;
     if (bookmark->written) {
-        AUTO_FREE char *text = xasprintf(FIRST_LINE "%s\n", bookmark->written);
+        AUTO_FREE char *text = xasprintf("%s%s\n", bookmark->format->first_line, bookmark->written);
         file_replace(bookmark->path, text, strlen(text), 0600, &bookmark->error);
     } else if (unlink(bookmark->path) != 0 && errno != ENOENT) {
         error_set_errno(&bookmark->error, "cannot remove %s", bookmark->path);
@@ -78,10 +76,27 @@ static void on_written(struct job *job)
     catch_up(bookmark);
 }
 
+static bool is_cursor(const char *text)
+{
+    return cursor_parse(text, &(struct cursor){0}, NULL);
+}
+
 struct bookmark *bookmark_new(struct loop *loop, const char *path)
+{
+    static const struct bookmark_format format = {
+        .first_line = "muster cursor 1\n",
+        .is_valid = is_cursor,
+        .if_lost = "no hook will run for what happened before this start",
+    };
+    return bookmark_new_of(loop, path, &format);
+}
+
+struct bookmark *bookmark_new_of(struct loop *loop, const char *path,
+                                 const struct bookmark_format *format)
 {
     struct bookmark *bookmark = NEW(struct bookmark);
     bookmark->loop = loop;
+    bookmark->format = format;
     bookmark->path = xstrdup(path);
     bookmark->job = (struct job){.work = write_file, .done = on_written};
     return bookmark;
@@ -99,26 +114,26 @@ void bookmark_free(struct bookmark *bookmark)
 }
 
 /* Without its last newline a cursor may have lost digits, and would still be a valid one. */
-static char *parse(const struct buf *text)
+static char *parse(const struct bookmark_format *format, const struct buf *text)
 {
-    size_t start = strlen(FIRST_LINE);
-    if (text->size <= start || memcmp(text->data, FIRST_LINE, start) != 0 ||
+    size_t start = strlen(format->first_line);
+    if (text->size <= start || memcmp(text->data, format->first_line, start) != 0 ||
         text->data[text->size - 1] != '\n' || !text_valid(text->data, text->size))
         return NULL;
     AUTO_FREE char *cursor = xstrndup(text->data + start, text->size - start - 1);
-    return cursor_parse(cursor, &(struct cursor){0}, NULL) ? xstrdup(cursor) : NULL;
+    return !format->is_valid || format->is_valid(cursor) ? xstrdup(cursor) : NULL;
 }
 
 char *bookmark_load(struct bookmark *bookmark)
 {
     AUTO_BUF struct buf text = {0};
     struct error error;
-    if (file_read(bookmark->path, KIB, &text, &error)) {
-        bookmark->written = parse(&text);
+    if (file_read(bookmark->path, LIMIT_MESSAGE + KIB, &text, &error)) {
+        bookmark->written = parse(bookmark->format, &text);
         error_set(&error, ERROR_INVALID, "%s is damaged, or from a later version", bookmark->path);
     }
     if (!bookmark->written && error.code != ERROR_NOT_FOUND)
-        log_warning("%s; no hook will run for what happened before this start", error.message);
+        log_warning("%s; %s", error.message, bookmark->format->if_lost);
     bookmark->wanted = xstrdup(bookmark->written);
     return xstrdup(bookmark->written);
 }

@@ -5,7 +5,17 @@
 
 struct bookmark;
 
+/* For keeping some other text in a cursor's place. */
+struct bookmark_format {
+    const char *first_line;             /* with a version and a newline */
+    bool (*is_valid)(const char *text); /* may be NULL */
+    const char *if_lost;                /* what follows from a file that cannot be read */
+};
+
 struct bookmark *bookmark_new(struct loop *loop, const char *path);
+/* `format` must outlive it. */
+struct bookmark *bookmark_new_of(struct loop *loop, const char *path,
+                                 const struct bookmark_format *format);
 /* Waits until the last cursor is written. */
 void bookmark_free(struct bookmark *bookmark);
 

@@ -38,6 +38,12 @@ int children_spawn(struct children *children, struct child *child, char *const a
     return cause;
 }
 
+void children_adopt(struct children *children, struct child *child, pid_t pid)
+{
+    child->pid = pid;
+    LL_PREPEND(children->first, child);
+}
+
 void children_disown(struct children *children, struct child *child)
 {
     if (children->first)

@@ -22,6 +22,8 @@ struct children {
  */
 int children_spawn(struct children *children, struct child *child, char *const argv[],
                    char *const environment[], int input);
+/* For a process that was started some other way. */
+void children_adopt(struct children *children, struct child *child, pid_t pid);
 /* `exited` will not be called. Does nothing if it already was. */
 void children_disown(struct children *children, struct child *child);
 /* For SIGCHLD. Also reaps the disowned, and the orphans that a container's first process gets. */

@@ -8,18 +8,18 @@
 #include "common/limits.h"
 #include "common/net/thread.h"
 
-static void *wait_and_exit(void *code)
+static void *wait_and_exit(void *status)
 {
     poll(NULL, 0, LIMIT_EXIT_MS);
     log_warning("still tidying up after %s, so exiting as it is; check for a disk that hangs",
                 duration_format(LIMIT_EXIT_MS).text);
     log_close();
-    _exit(error_exit_status((enum error_code)(intptr_t)code));
+    _exit((int)(intptr_t)status);
 }
 
-void exit_limit_start(enum error_code code)
+void exit_limit_start(int status)
 {
     pthread_t thread;
-    if (thread_start(&thread, wait_and_exit, (void *)(intptr_t)code, NULL))
+    if (thread_start(&thread, wait_and_exit, (void *)(intptr_t)status, NULL))
         pthread_detach(thread);
 }

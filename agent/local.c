@@ -17,6 +17,8 @@ struct caller {
     int requests;
     bool leaving; /* it waits for the answer to request `leave_id` */
     int64_t leave_id;
+    muster_call *call; /* what it asked of the head with request `call_id`, or NULL */
+    int64_t call_id;
     struct timer deadline;
     struct caller *prev, *next;
 };
@@ -33,6 +35,7 @@ static void forget(struct caller *caller)
 {
     loop_set_timer(caller->local->loop, &caller->deadline, NEVER);
     DL_DELETE(caller->local->callers, caller);
+    muster_call_free(caller->call);
     free(caller);
 }
 
@@ -62,12 +65,51 @@ static void refuse(struct caller *caller, int64_t id, struct error *why)
                  &(struct message){MESSAGE_ERROR, .failure = {id, why->code, why->message}});
 }
 
+static bool check_trust(const struct caller *caller, const struct request *request,
+                        struct error *error)
+{
+    return caller->trusted ||
+           FAIL(error, ERROR_REFUSED,
+                "only root and the agent's own user (uid %ju) may tell it to %s; use sudo",
+                (uintmax_t)geteuid(), operation_names[request->op]);
+}
+
+static bool order_drain(struct caller *caller, const struct request *request, struct error *error)
+{
+    if (caller->call)
+        return FAIL(error, ERROR_INVALID, "this connection's last order is not answered yet");
+    caller->call = caller->local->handler->relay(caller->local->context, request, error);
+    caller->call_id = request->id;
+    return caller->call;
+}
+
+static void answer_call(struct caller *caller)
+{
+    muster_error *failure = NULL;
+    muster_result *result = muster_call_result(caller->call, &failure);
+    struct error error;
+    if (result) {
+        AUTO_FREE char *nodes = muster_result_json(result);
+        answer(caller, caller->call_id, json_loads(nodes, 0, NULL));
+    } else {
+        error_take(failure, &error);
+        refuse(caller, caller->call_id, &error);
+    }
+    muster_result_free(result);
+    muster_call_free(caller->call);
+    caller->call = NULL;
+}
+
+void local_poll(struct local *local)
+{
+    for (struct caller *caller = local ? local->callers : NULL; caller; caller = caller->next) {
+        if (caller->call && muster_call_wait(caller->call, 0))
+            answer_call(caller);
+    }
+}
+
 static bool order_leave(struct caller *caller, const struct request *request, struct error *error)
 {
-    if (!caller->trusted)
-        return FAIL(error, ERROR_REFUSED,
-                    "only root and the agent's own user (uid %ju) may tell it to leave; use sudo",
-                    (uintmax_t)geteuid());
     if (caller->leaving)
         return FAIL(error, ERROR_INVALID, "this connection has already told the agent to leave");
     caller->leaving = true;
@@ -93,7 +135,10 @@ static bool serve(struct caller *caller, const struct request *request, struct e
         answer(caller, request->id, caller->local->handler->self(caller->local->context));
         return true;
     case OP_LEAVE:
-        return order_leave(caller, request, error);
+        return check_trust(caller, request, error) && order_leave(caller, request, error);
+    case OP_DRAIN:
+    case OP_UNDRAIN:
+        return check_trust(caller, request, error) && order_drain(caller, request, error);
     default:
         return FAIL(error, ERROR_INVALID,
                     "this agent, version " MUSTER_VERSION ", does not take that request");

@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 
+#include "client/inside.h"
 #include "common/net/loop.h"
 #include "common/wire/message.h"
 
@@ -16,11 +17,15 @@ struct local_handler {
     json_t *(*self)(void *context);
     /* The answer waits for local_close(). */
     void (*leave)(void *context, const struct goodbye *goodbye);
+    /* Starts a request whose answer is the caller's. */
+    muster_call *(*relay)(void *context, const struct request *order, struct error *error);
 };
 
 /* The caller holds the folder's lock. */
 struct local *local_open(struct loop *loop, const char *state_dir,
                          const struct local_handler *handler, void *context, struct error *error);
+/* For when the client's descriptor has turned readable. NULL is allowed. */
+void local_poll(struct local *local);
 /* Removes the socket, so that the lock can be released. NULL is allowed. */
 void local_stop_listening(struct local *local);
 /* Then gives `farewell` to all who ordered a leave; loop_free() delivers it. NULL is allowed. */

@@ -38,14 +38,15 @@ static bool check(const struct agent_settings *settings, struct error *error)
     return flush_output(error);
 }
 
-static bool run(const struct agent_settings *settings, int argc, char *argv[], struct error *error)
+static bool run(const struct agent_settings *settings, int argc, char *argv[], int *status,
+                struct error *error)
 {
     if (settings->options.answer) {
         fputs(settings->options.answer, stdout);
         return flush_output(error);
     }
     if (!settings->options.check && !settings->report_exit)
-        return agent_run(settings, argc, argv, error);
+        return agent_run(settings, argc, argv, status, error);
     signals_release();
     return settings->options.check ? check(settings, error) : exit_report_send(settings, error);
 }
@@ -58,10 +59,11 @@ int main(int argc, char *argv[])
 
     struct error error;
     struct agent_settings *settings = agent_settings_load(argc, argv, &error);
-    bool ok = settings && run(settings, argc, argv, &error);
+    int status = 0;
+    bool ok = settings && run(settings, argc, argv, &status, &error);
     if (!ok)
         log_error("%s", error.message);
     agent_settings_free(settings);
     log_close();
-    return ok ? 0 : error_exit_status(error.code);
+    return ok ? status : error_exit_status(error.code);
 }

@@ -36,6 +36,8 @@ static const struct option_spec table[] = {
     {"on-death", INTO(TEXT, on_death), .value = "COMMAND",
      .help = "a shell command to run when another node dies, with the event's JSON on its standard "
              "input and MUSTER_NODE, MUSTER_REASON and MUSTER_MESSAGE set"},
+    {"on-drain", INTO(TEXT, on_drain), .value = "COMMAND",
+     .help = "a shell command to run when this node is drained, which gets the same"},
     {"hook-timeout", INTO(TIMEOUT, hook_timeout), .initial = "5m", .check = check_hook_timeout,
      .help = "how long a hook may run before it is killed"},
     {"join", INTO(PATH, join), .value = "FILE",
@@ -57,9 +59,12 @@ static const struct option_spec table[] = {
 
 static const struct usage usage = {
     .name = "muster-agent",
+    .synopsis = "[options] [-- COMMAND ...]",
+    .takes_command = true,
     .summary = "Makes this machine a node of a Muster cluster, and tells the head its labels, its "
                "resources and why it leaves. SIGTERM and SIGINT say goodbye, SIGHUP reloads the "
-               "labels, and SIGUSR2 exits without a goodbye, for a restart.",
+               "labels, and SIGUSR2 exits without a goodbye, for a restart. With a COMMAND, the "
+               "node lives as long as that runs, and the agent exits with its status.",
     .example = "muster-agent --join agent.join --labels zone=eu-1,gpu=h100",
     .is_daemon = true,
 };

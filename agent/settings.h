@@ -9,10 +9,11 @@ struct agent_settings {
 
     char *name;      /* never NULL: the host name by default */
     char *state_dir; /* never NULL */
-    char *address;   /* these five are NULL unless given */
+    char *address;   /* these texts are NULL unless given */
     char *join;
     char *head;
     char *on_death;
+    char *on_drain;
     char *sysroot;
     millis reconnect_timeout;
     millis hook_timeout;

@@ -30,17 +30,24 @@ void signals_release(void)
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-int signals_open(struct error *error)
+int signals_open(bool wrapping, struct error *error)
 {
+    static const int passed_on[] = {SIGQUIT, SIGUSR1, SIGWINCH};
     sigset_t set = handled();
+    for (size_t i = 0; wrapping && i < COUNT(passed_on); i++)
+        sigaddset(&set, passed_on[i]);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
     int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (fd < 0)
         error_set_errno(error, "cannot listen for signals");
     return fd;
 }
 
-int signals_next(int fd)
+int signals_next(int fd, bool *from_terminal)
 {
     struct signalfd_siginfo info;
-    return read(fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+    if (read(fd, &info, sizeof info) != sizeof info)
+        return 0;
+    *from_terminal = info.ssi_code == SI_KERNEL;
+    return (int)info.ssi_signo;
 }

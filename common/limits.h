@@ -52,6 +52,8 @@ enum {
     LIMIT_LOCAL_MS = 10000,
     /* For an agent to tidy up and exit, once its goodbye is over. */
     LIMIT_EXIT_MS = 10000,
+    /* Between the SIGTERM and the SIGKILL that stop a wrapped command. */
+    LIMIT_COMMAND_STOP_MS = 10000,
 
     /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
     LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,

@@ -36,6 +36,9 @@ reconnect-timeout: never
 # A shell command to run when another node dies. The event's JSON is on its standard input.
 #on-death: logger "$MUSTER_NODE died ($MUSTER_REASON)"
 
+# A shell command to run when this node is drained, with the same input.
+#on-drain: systemctl stop trainer
+
 # How long a hook may run before it is killed, or never.
 #hook-timeout: 5m
 

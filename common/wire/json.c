@@ -58,7 +58,7 @@ json_t *json_of_time(millis wall)
     return wall ? json_string(time_format(wall).text) : json_null();
 }
 
-static json_t *json_of_drain(const struct drain *drain)
+json_t *json_of_drain(const struct drain *drain)
 {
     if (!drain)
         return json_null();

@@ -14,6 +14,7 @@ json_t *json_of_resources(const struct resources *resources);
 json_t *json_of_number(double number);
 json_t *json_of_duration(millis duration);
 json_t *json_of_time(millis wall);
+json_t *json_of_drain(const struct drain *drain);
 json_t *json_of_node(const struct node *node);
 json_t *json_of_nodes(const node_list *nodes);
 json_t *json_of_event(const struct event *event);

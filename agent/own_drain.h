@@ -1,0 +1,33 @@
+/* What the node asks of the head about itself. It keeps the head in step with the notice. */
+#pragma once
+
+#include "client/inside.h"
+#include "common/net/loop.h"
+
+/* The caller sets the first two and zeroes the rest, and may read `notice` and `deadline`. */
+struct own_drain {
+    struct loop *loop;
+    muster_member *member;
+    struct drain *notice; /* NULL if none stands */
+    millis deadline;      /* the notice's, on clock_now() */
+
+    struct drain *withdrawn; /* the last notice, which the head may still have */
+    char *why_withdrawn;
+    muster_call *call;
+    millis next_call;
+    struct timer again;
+};
+
+void own_drain_clear(struct own_drain *own);
+
+/* As notice_give() and notice_withdraw(). Call own_drain_poll() next. */
+void own_drain_give(struct own_drain *own, const char *message, millis deadline);
+void own_drain_withdraw(struct own_drain *own, const char *message);
+/* Sends whatever the head lacks, and goes on doing so. */
+void own_drain_poll(struct own_drain *own);
+/* Whether this drain of the head's is only a notice that has since been withdrawn. */
+bool own_drain_is_withdrawn(const struct own_drain *own, const struct drain *drain);
+
+/* Starts a drain or undrain that a local user has ordered. It ends within a few seconds. */
+muster_call *own_drain_order(struct own_drain *own, const struct request *order,
+                             struct error *error);
