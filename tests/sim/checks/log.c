@@ -32,6 +32,7 @@ static void check_joining(struct world *world, const struct logged *entry)
     }
     life->boot = label_value(node, "boot");
     life->joined = entry->at;
+    life->holder = NULL;
 }
 
 static void check_finality(struct world *world, const struct logged *entry)

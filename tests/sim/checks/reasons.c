@@ -44,7 +44,7 @@ static bool was_read(const struct world *world, const struct story *story,
     return story->read >= truth_head_start(world, entry->at) && story->read <= entry->at;
 }
 
-/* An exit explains nothing once an agent that started after its report has held the life. */
+/* An exit explains nothing once the agent that told of it, or a later one, has held the life. */
 static bool is_outdated(const struct story *story, millis time)
 {
     const struct life_truth *life = story->life;
@@ -52,7 +52,7 @@ static bool is_outdated(const struct story *story, millis time)
         const struct story *later = life->stories[i];
         if (later->answer == MESSAGE_ACCEPTED && later->read < time &&
             later->process->machine == story->process->machine &&
-            later->process->truth.started > story->made)
+            later->process->number >= story->process->number)
             return true;
     }
     return false;
