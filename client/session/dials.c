@@ -145,11 +145,25 @@ void session_opened(struct session *session, struct dial *dial, millis now)
     session_exit(session);
 }
 
+/* Dials that hang would otherwise keep every place, and the last addresses never get a turn. */
+static bool make_room(struct session *session)
+{
+    if (count_under_way(&session->link) < MOST_DIALS)
+        return true;
+    struct dial *dial = session->link.others;
+    while (dial && dial->opened)
+        dial = dial->next;
+    if (!dial || session->now - dial->started < link_heartbeat(session) / 2)
+        return false;
+    dials_drop(session, dial, false);
+    return true;
+}
+
 static void dial_next(struct session *session)
 {
     struct link *link = &session->link;
     const struct address_list *addresses = &link->route.addresses;
-    if (link->swept < addresses->count && count_under_way(link) < MOST_DIALS) {
+    if (link->swept < addresses->count && make_room(session)) {
         struct dial *dial = NEW(struct dial);
         dial->address = addresses->items[link->swept];
         dial->started = session->now;

@@ -66,8 +66,24 @@ START_TEST(a_long_absence_is_explained_on_return)
 }
 END_TEST
 
+START_TEST(dials_that_hang_do_not_crowd_out_new_ones)
+{
+    struct settings settings = default_settings;
+    settings.timeout = SECOND;
+    settings.heartbeat = 100;
+    settings.latency = 2;
+    settings.addresses = 5;
+    for (int seed = 0; seed < 20; seed++) {
+        begin_joined(settings, seed);
+        head_restart(world->head, HEAD_CRASHES, world_between(world, 2 * SECOND, 6 * SECOND));
+        end("");
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
     tcase_add_test(tests, a_long_absence_is_explained_on_return);
+    tcase_add_test(tests, dials_that_hang_do_not_crowd_out_new_ones);
 }
