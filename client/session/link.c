@@ -154,9 +154,22 @@ static void hear_newcomer(struct session *session, struct dial *dial, const stru
     }
 }
 
-static void hear_head(struct session *session, struct message *message)
+/*
+ * One direction of a connection can flow while the other is stuck, so only answers count, and once
+ * the head is away only an answer to something sent since. A long page may have them behind it.
+ */
+static bool shows_that_we_are_heard(const struct link *link, const struct message *message,
+                                    size_t size)
 {
-    come_back(session);
+    if (link->status.connected)
+        return message->type != MESSAGE_PAGE || size >= PAGE_BYTES / 4;
+    return message->type == MESSAGE_ACK && message->beat.at >= link->status.away_since;
+}
+
+static void hear_head(struct session *session, struct message *message, size_t size)
+{
+    if (shows_that_we_are_heard(&session->link, message, size))
+        come_back(session);
     switch (message->type) {
     case MESSAGE_ACK:
         member_acked(session, message->beat.at);
@@ -204,7 +217,7 @@ void session_receive(struct session *session, struct dial *dial, const void *fra
     if (!message_decode(frame, size, &message, &error))
         broken(session, dial, false, &error);
     else if (dial == session->link.current)
-        hear_head(session, &message);
+        hear_head(session, &message, size);
     else if (!dial->retired)
         hear_newcomer(session, dial, &message);
     session_exit(session);

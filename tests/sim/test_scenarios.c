@@ -81,9 +81,32 @@ START_TEST(dials_that_hang_do_not_crowd_out_new_ones)
 }
 END_TEST
 
+/* After a cut, TCP may resume one direction many seconds before the other. */
+START_TEST(events_from_the_head_do_not_show_that_it_hears_us)
+{
+    for (int seed = 0; seed < 100; seed++) {
+        struct settings settings = default_settings;
+        settings.relayed = seed % 2;
+        begin(settings, seed);
+        machine->watcher = (struct watcher){.wanted = true, .zone = -1};
+        struct machine *restless = machine_new(world, "n1");
+        machine_start(machine, 0);
+        machine_start(restless, 0);
+        run(world_between(world, 2 * SECOND, 3 * SECOND));
+        host_cut(world, &machine->host, !settings.relayed, true, 7 * SECOND);
+        for (int i = 0; i < 8; i++) {
+            machine_relabel(restless, i % ZONES);
+            run(1500);
+        }
+        end("");
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
     tcase_add_test(tests, a_long_absence_is_explained_on_return);
     tcase_add_test(tests, dials_that_hang_do_not_crowd_out_new_ones);
+    tcase_add_test(tests, events_from_the_head_do_not_show_that_it_hears_us);
 }
