@@ -255,9 +255,11 @@ static void accepted(struct session *session, struct node *node)
     if (member->status.phase != MEMBER_JOINED)
         session_log(session, LEVEL_INFO, "%s as %s, id %s",
                     member->inherited ? "resumed" : "joined", life->name, life->id);
-    if (life->account) {
+    /* A life from another boot is accepted only if the head never knew it, and begins on this. */
+    if (life->account || !text_equal(life->boot, member->boot)) {
         shape_free(&account_shape, life->account);
         life->account = NULL;
+        replace_text(&life->boot, member->boot);
         save(session, life);
     }
     member->inherited = false;

@@ -103,10 +103,24 @@ START_TEST(events_from_the_head_do_not_show_that_it_hears_us)
 }
 END_TEST
 
+START_TEST(a_life_first_offered_after_a_reboot_can_say_goodbye)
+{
+    begin(default_settings, 1);
+    host_cut(world, &machine->host, true, true, 2 * SECOND);
+    machine_start(machine, 0);
+    run(SECOND);
+    machine_lose_power(machine, 2 * SECOND);
+    run(20 * SECOND);
+    machine_leave(machine, REASON_STOPPED, false, NEVER);
+    end("stopped ");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
     tcase_add_test(tests, a_long_absence_is_explained_on_return);
     tcase_add_test(tests, dials_that_hang_do_not_crowd_out_new_ones);
     tcase_add_test(tests, events_from_the_head_do_not_show_that_it_hears_us);
+    tcase_add_test(tests, a_life_first_offered_after_a_reboot_can_say_goodbye);
 }
