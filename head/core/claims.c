@@ -158,10 +158,25 @@ static void hear_report(struct core *core, struct peer *peer, const struct claim
     rule(core, peer, MESSAGE_NOTED, claim->id, life);
 }
 
+/* Whether the claim may have been made before the death, and held up on its way. */
+static bool may_be_stale(const struct core *core, const struct peer *peer,
+                         const struct claim *claim)
+{
+    const struct account *account = claim_account(claim);
+    return !account->restarted && account->silent < core->settings.timeout &&
+           peer->spoke - peer->welcomed > STRAGGLER_BEATS * core->settings.heartbeat;
+}
+
 static void hear_from_the_dead(struct core *core, struct peer *peer, const struct message *message,
                                struct life *life)
 {
     const struct claim *claim = &message->claim;
+    if (message->type == MESSAGE_CLAIM && life->record.node->death->evidence == EVIDENCE_INFERRED &&
+        may_be_stale(core, peer, claim)) {
+        /* It dials again, and tells the whole story. */
+        peer_close(core, peer);
+        return;
+    }
     struct facts facts = life_facts(core, life);
     /* Whether its drain explains the silence was settled when it died. */
     facts.drain_left = NEVER;
@@ -246,6 +261,7 @@ static void route(struct core *core, struct peer *peer, const struct message *me
 void claims_receive(struct core *core, struct peer *peer, const struct message *message)
 {
     enum role role = peer->secret->role;
+    peer->spoke = core->now;
     if (role == ROLE_AGENT || role == ROLE_ADMIN)
         route(core, peer, message);
     else

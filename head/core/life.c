@@ -4,11 +4,6 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 
-/* How many heartbeats late a frame from a process that has ended may still arrive. */
-enum {
-    STRAGGLER_BEATS = 2
-};
-
 bool life_in_contact(const struct core *core, const struct life *life)
 {
     return life->peer && life->queue == &core->roll.fresh;

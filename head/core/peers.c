@@ -100,6 +100,7 @@ static bool greet(struct core *core, struct peer *peer, const struct message *me
         return false;
 
     core->effects->admit(peer->link);
+    peer->welcomed = core->now;
     struct welcome welcome = {PROTOCOL_VERSION, peer->secret->role, core->settings.heartbeat,
                               core->settings.timeout};
     peer_send(core, peer, &(struct message){MESSAGE_WELCOME, .welcome = welcome});

@@ -21,9 +21,11 @@
 #include "head/core/recent.h"
 #include "head/core/verdict.h"
 
-/* A node is suspect after this many heartbeats of silence. */
 enum {
-    SUSPECT_BEATS = 3
+    /* A node is suspect after this many heartbeats of silence. */
+    SUSPECT_BEATS = 3,
+    /* How many heartbeats late a frame may arrive, as from a process that has ended. */
+    STRAGGLER_BEATS = 2,
 };
 
 /* About how many nodes one tick may look at for placement, before heartbeats get their turn. */
@@ -37,7 +39,8 @@ struct peer {
     char *address;
     const struct secret *secret; /* NULL until proved */
     millis heard;
-    struct life *life; /* the one whose newest connection this is */
+    millis welcomed, spoke; /* the second is for its latest claim, goodbye or report */
+    struct life *life;      /* the one whose newest connection this is */
     struct lookup_wait *lookup;
     millis rival_since; /* when it first spoke for a life that another holds, or 0 */
     struct feed *feeds;

@@ -116,6 +116,23 @@ START_TEST(a_life_first_offered_after_a_reboot_can_say_goodbye)
 }
 END_TEST
 
+START_TEST(a_claim_that_was_held_up_is_no_account_of_the_death)
+{
+    struct settings settings = default_settings;
+    settings.relayed = true;
+    for (int seed = 0; seed < 50; seed++) {
+        begin_joined(settings, seed);
+        size_t old = machine->process->truth.current->number;
+        connection_reset(world->connections[old]);
+        while (machine->process->truth.current->number == old)
+            run(1);
+        host_cut(world, &machine->host, false, true, 10 * SECOND);
+        host_cut(world, &machine->host, true, false, 20 * SECOND);
+        end("crashed partitioned ");
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
@@ -123,4 +140,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, dials_that_hang_do_not_crowd_out_new_ones);
     tcase_add_test(tests, events_from_the_head_do_not_show_that_it_hears_us);
     tcase_add_test(tests, a_life_first_offered_after_a_reboot_can_say_goodbye);
+    tcase_add_test(tests, a_claim_that_was_held_up_is_no_account_of_the_death);
 }
