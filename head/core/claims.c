@@ -151,7 +151,9 @@ static void hear_report(struct core *core, struct peer *peer, const struct claim
                         struct life *life)
 {
     const struct exit_report *exit = claim_account(claim)->exit;
-    if (exit && text_equal(claim->boot, life->record.boot)) {
+    /* A reporter runs between two agents, and the one that came after it has not exited. */
+    bool outdated = life->taken_up > peer->welcomed;
+    if (exit && !outdated && text_equal(claim->boot, life->record.boot)) {
         life_report_exit(core, life, exit);
         judge_reconsider(core, life);
     }

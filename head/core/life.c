@@ -187,6 +187,8 @@ void life_attach(struct core *core, struct life *life, struct peer *peer, const 
     life->peer = peer;
     peer->life = life;
     peer->rival_since = 0;
+    if (!token_equal(life->process, claim->process))
+        life->taken_up = peer->welcomed;
     memcpy(life->process, claim->process, TOKEN_SIZE);
     life->dial = claim->dial;
 

@@ -59,6 +59,7 @@ struct life {
     int64_t dial;
     millis heard;
     millis heard_mono;     /* for last_seen, which pauses and restarts do not move */
+    millis taken_up;       /* when the connection on which that process first claimed it began */
     millis reported;       /* when the exit report came */
     millis reboot_seen;    /* when its secret came from another boot, or 0 */
     int64_t seq;           /* of its `joined`, `died` or `amended` event, whichever is latest */

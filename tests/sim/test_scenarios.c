@@ -133,6 +133,24 @@ START_TEST(a_claim_that_was_held_up_is_no_account_of_the_death)
 }
 END_TEST
 
+START_TEST(an_exit_report_that_comes_after_the_restart_explains_nothing)
+{
+    for (int seed = 0; seed < 50; seed++) {
+        begin_joined(default_settings, seed);
+        machine_kill(machine, KILL_OUT_OF_MEMORY, 0);
+        while (!machine->process || !machine->process->truth.current)
+            run(1);
+        /* The report is sent and lost, and TCP sends it again only after the agent is back. */
+        host_cut(world, &machine->host, true, true, 3100);
+        const struct connection *reporters = machine->process->truth.current;
+        while (!machine->process || !machine->process->truth.held || reporters->server.read)
+            run(1);
+        machine_lose_power(machine, NEVER);
+        end("lost ");
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
@@ -141,4 +159,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, events_from_the_head_do_not_show_that_it_hears_us);
     tcase_add_test(tests, a_life_first_offered_after_a_reboot_can_say_goodbye);
     tcase_add_test(tests, a_claim_that_was_held_up_is_no_account_of_the_death);
+    tcase_add_test(tests, an_exit_report_that_comes_after_the_restart_explains_nothing);
 }
