@@ -120,7 +120,8 @@ static void speak(struct session *session)
     member->unsaved = false;
     if (!session->link.current || (member->held_back && !member->offered))
         return;
-    if (!member->offered) {
+    bool first_offer = !member->offered;
+    if (first_offer) {
         member->offered = true;
         member->contact = session->now;
         member->paused = 0;
@@ -130,9 +131,10 @@ static void speak(struct session *session)
     struct account account = present_account(session);
     struct profile profile = *member->profile;
     struct address own;
-    struct message message = {
-        MESSAGE_CLAIM,
-        .claim = {.boot = member->boot, .dial = session->link.number, .account = &account}};
+    struct message message = {MESSAGE_CLAIM,
+                              .claim = {.boot = member->boot, .dial = session->link.number}};
+    /* If the head knows a life that was never offered, a copy lived it, and we saw nothing. */
+    message.claim.account = first_offer ? NULL : &account;
     memcpy(message.claim.id, life->id, TOKEN_SIZE);
     memcpy(message.claim.secret, life->secret, TOKEN_SIZE);
     memcpy(message.claim.process, goodbye_of(life) ? life->process : member->process, TOKEN_SIZE);

@@ -164,8 +164,8 @@ static void hear_report(struct core *core, struct peer *peer, const struct claim
 static bool may_be_stale(const struct core *core, const struct peer *peer,
                          const struct claim *claim)
 {
-    const struct account *account = claim_account(claim);
-    return !account->restarted && account->silent < core->settings.timeout &&
+    const struct account *account = claim->account;
+    return account && !account->restarted && account->silent < core->settings.timeout &&
            peer->spoke - peer->welcomed > STRAGGLER_BEATS * core->settings.heartbeat;
 }
 
@@ -182,8 +182,10 @@ static void hear_from_the_dead(struct core *core, struct peer *peer, const struc
     struct facts facts = life_facts(core, life);
     /* Whether its drain explains the silence was settled when it died. */
     facts.drain_left = NEVER;
-    facts_add_account(&facts, claim_account(claim), !text_equal(claim->boot, life->record.boot));
-    life_amend(core, life, verdict_of(&facts));
+    bool other_boot = !text_equal(claim->boot, life->record.boot);
+    facts_add_account(&facts, claim_account(claim), other_boot);
+    if (claim->account || other_boot)
+        life_amend(core, life, verdict_of(&facts));
     rule(core, peer, message->type == MESSAGE_REPORT ? MESSAGE_NOTED : MESSAGE_ENDED, claim->id,
          life);
 }

@@ -151,6 +151,20 @@ START_TEST(an_exit_report_that_comes_after_the_restart_explains_nothing)
 }
 END_TEST
 
+START_TEST(an_agent_gives_no_account_of_a_life_that_only_its_copy_lived)
+{
+    begin(default_settings, 1);
+    host_cut(world, &machine->host, true, true, 30 * SECOND);
+    machine_start(machine, 0);
+    run(SECOND);
+    struct machine *copy = machine_clone(machine, true);
+    machine_start(copy, 0);
+    run(SECOND);
+    machine_lose_power(copy, NEVER);
+    end("lost ");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
@@ -160,4 +174,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_life_first_offered_after_a_reboot_can_say_goodbye);
     tcase_add_test(tests, a_claim_that_was_held_up_is_no_account_of_the_death);
     tcase_add_test(tests, an_exit_report_that_comes_after_the_restart_explains_nothing);
+    tcase_add_test(tests, an_agent_gives_no_account_of_a_life_that_only_its_copy_lived);
 }

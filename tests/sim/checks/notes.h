@@ -27,6 +27,7 @@ struct story {
     struct process *process;
     millis made;
     bool restarted; /* it took the life from a disk, and has not been told that it holds it */
+    bool first;     /* it made the life, and has not spoken for it before */
     millis contact; /* when it sent the last frame to which it has had an answer */
     const struct process *goodbye_of, *exit_of;
     millis read;              /* by the head, or 0 */

@@ -24,13 +24,14 @@ static void check_acceptance(const struct connection *connection, const struct l
     }
 }
 
-static void check_ending(struct world *world, const struct life_truth *life,
+static void check_ending(const struct connection *connection, const struct life_truth *life,
                          const struct node *told)
 {
+    struct world *world = connection->world;
     const struct death *stored = life->node ? life->node->death : NULL;
     if (!told ? is_living(life) && life->joined < truth_head_start(world, world->now) : !stored)
         world_fail(world, "durable", "%.8s was told of its end before that was stored", life->id);
-    else if (told && told->death->evidence == EVIDENCE_INFERRED)
+    else if (told && told->death->evidence == EVIDENCE_INFERRED && !connection->truth.story->first)
         world_fail(world, "reason", "%.8s gave its account, and its death is still a guess",
                    life->id);
     else if (told && !text_equal(told->death->message, stored->message))
@@ -44,7 +45,7 @@ void check_ruling(const struct connection *connection, const struct message *mes
     if (message->type == MESSAGE_ACCEPTED)
         check_acceptance(connection, life);
     else if (message->type == MESSAGE_ENDED)
-        check_ending(world, life, message->ruling.node);
+        check_ending(connection, life, message->ruling.node);
 }
 
 void check_exit(const struct process *process)

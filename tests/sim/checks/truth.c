@@ -156,7 +156,8 @@ struct note truth_client_sends(struct connection *connection, const struct messa
     if (!message_names[message->type])
         return note;
 
-    if (!now->contact)
+    now->first = !now->contact;
+    if (now->first)
         now->contact = world->now;
     note.life = now->life;
     note.story = NEW(struct story);
