@@ -3,6 +3,9 @@ if not check.found()
   subdir_done()
 endif
 
+# The simulation's store, which the unit tests hold to the same contract as the real one.
+memory_store = static_library('memory_store', 'sim/world/memory_store.c', dependencies: head)
+
 subdir('unit')
 subdir('fuzz')
 subdir('sim')

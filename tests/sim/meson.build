@@ -12,11 +12,11 @@ sim_lib = static_library('sim',
   'world/head.c',
   'world/lanes.c',
   'world/machine.c',
-  'world/memory_store.c',
   'world/network.c',
   'world/process.c',
   'world/watcher.c',
   'world/world.c',
+  link_with: memory_store,
   dependencies: [client, head],
 )
 sim = declare_dependency(link_with: sim_lib, dependencies: [client, head])

@@ -11,7 +11,7 @@ unit_main = static_library('unit', 'main.c', dependencies: [common, check])
 foreach folder : folders
   foreach name : unit_tests[folder]
     program = executable('test_' + name, folder / 'test_' + name + '.c',
-      link_with: unit_main,
+      link_with: [unit_main, memory_store],
       dependencies: [agent, cli, head, check],
       c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     )

@@ -193,7 +193,8 @@ void head_found(struct world *world)
     head->world = world;
     head->host = (struct host){"head", .offset = world_between(world, MINUTE, WALL_STEP)};
     head->wall_offset = 20000 * WALL_STEP;
-    head->store = store_open_memory(world->settings.keep);
+    head->disk = memory_store_new();
+    head->store = memory_store_open(head->disk, world->settings.keep);
     alarm_init(&head->tick, world, &head->host, tick, head);
     alarm_init(&head->start, world, &head->host, start, head);
     alarm_init(&head->door_turn, world, &head->host, door_turn, head);
@@ -234,7 +235,7 @@ void head_free(struct head *head)
     if (head->core)
         end(head, HEAD_CRASHES);
     alarm_in(&head->start, NEVER);
-    store_close(head->store);
+    memory_store_free(head->disk);
     free(head);
 }
 

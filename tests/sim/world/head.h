@@ -28,6 +28,7 @@ struct head {
     millis door_slow_until, handshake;
     struct alarm door_turn;
 
+    struct memory_store *disk;
     struct store *store;
     struct lane writer, reader;
     millis store_slow_until, store_failing_until;

@@ -4,6 +4,10 @@
 
 #include "head/store/backend.h"
 
+enum {
+    CATCH_UP_ROWS = 256
+};
+
 struct table {
     struct change *rows; /* in order */
     size_t count;
@@ -117,10 +121,13 @@ static void apply(struct memory_store *store, const struct change *change)
 }
 
 /* Returns the seq of the last row that went, or 0. */
-static int64_t trim(struct table *table, int64_t limit)
+static int64_t trim(struct table *table, int64_t limit, size_t count_before)
 {
     if ((int64_t)table->count <= limit)
         return 0;
+    /* A lowered limit is reached in steps. */
+    if ((int64_t)count_before - CATCH_UP_ROWS > limit)
+        limit = (int64_t)count_before - CATCH_UP_ROWS;
     size_t excess = table->count - (size_t)limit;
     int64_t last = table->rows[excess - 1].seq;
     remove_rows(table, 0, excess);
@@ -140,10 +147,12 @@ static bool commit(struct store *base, const struct batch *batch, struct store_s
 {
     (void)error;
     struct memory_store *store = unwrap(base);
+    size_t events = store->events.count, deaths = store->deaths.count;
     for (size_t i = 0; i < batch->count; i++)
         apply(store, &batch->changes[i]);
-    store->trimmed_seq = millis_max(store->trimmed_seq, trim(&store->events, store->limits.events));
-    trim(&store->deaths, store->limits.deaths);
+    store->trimmed_seq =
+        millis_max(store->trimmed_seq, trim(&store->events, store->limits.events, events));
+    trim(&store->deaths, store->limits.deaths, deaths);
     summarize(store, summary);
     return true;
 }
@@ -218,11 +227,7 @@ static void table_clear(struct table *table)
 
 static void close_store(struct store *base)
 {
-    struct memory_store *store = unwrap(base);
-    table_clear(&store->records);
-    table_clear(&store->events);
-    table_clear(&store->deaths);
-    free(store);
+    (void)base;
 }
 
 static const struct store_ops ops = {
@@ -235,12 +240,25 @@ static const struct store_ops ops = {
     .snapshot_begin = snapshot_begin,
 };
 
-struct store *store_open_memory(struct store_limits limits)
+struct memory_store *memory_store_new(void)
 {
     struct memory_store *store = NEW(struct memory_store);
     store->base.ops = &ops;
-    store->limits = limits;
     store->records.compare = by_key;
     store->events.compare = store->deaths.compare = by_seq;
+    return store;
+}
+
+void memory_store_free(struct memory_store *store)
+{
+    table_clear(&store->records);
+    table_clear(&store->events);
+    table_clear(&store->deaths);
+    free(store);
+}
+
+struct store *memory_store_open(struct memory_store *store, struct store_limits limits)
+{
+    store->limits = limits;
     return &store->base;
 }

@@ -1,9 +1,27 @@
 /* The contract of store.h, which every kind of store must keep. */
 #include "common/base/random.h"
+#include "tests/sim/world/memory_store.h"
 #include "tests/unit/store/fixture.h"
 
+static struct memory_store *memory;
+
+static void make_memory(void)
+{
+    memory = memory_store_new();
+}
+
+static void free_memory(void)
+{
+    memory_store_free(memory);
+}
+
+static struct store *open_memory(struct store_limits limits)
+{
+    return memory_store_open(memory, limits);
+}
+
 /* Each opens the same store again when it is called again within a test. */
-static struct store *(*const kinds[])(struct store_limits limits) = {open_sqlite};
+static struct store *(*const kinds[])(struct store_limits limits) = {open_sqlite, open_memory};
 
 static bool show_row(void *context, const struct change *row)
 {
@@ -325,6 +343,7 @@ void add_tests(TCase *tests)
         committing_a_batch_again_is_harmless,
     };
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
+    tcase_add_checked_fixture(tests, make_memory, free_memory);
     for (size_t i = 0; i < COUNT(all); i++)
         tcase_add_loop_test(tests, all[i], 0, COUNT(kinds));
 }
