@@ -24,6 +24,12 @@ sim = declare_dependency(link_with: sim_lib, dependencies: [client, head])
 simulate = executable('simulate', 'main.c', dependencies: sim)
 test('soak-seeds', simulate, args: ['1', '100000'], suite: 'soak', timeout: 7200)
 
+# The short form sees that every check has a bug, and plants one.
+plant = find_program('plant.py')
+build_root = meson.project_build_root()
+test('planted', plant, args: [build_root, 'final'], depends: simulate, suite: 'unit', timeout: 600)
+test('soak-planted', plant, args: build_root, depends: simulate, suite: 'soak', timeout: 7200)
+
 foreach name : ['scenarios', 'seeds']
   program = executable('test_' + name, 'test_' + name + '.c',
     link_with: unit_main,

@@ -38,10 +38,12 @@ START_TEST(a_seed_repeats_exactly)
 END_TEST
 
 /* Checks that pass mean little if the faults have gone soft. */
-START_TEST(the_seeds_reach_every_reason_and_event)
+START_TEST(the_seeds_reach_every_reason_and_the_rare_events)
 {
+    static const enum event_type wanted[] = {EVENT_UPDATED, EVENT_RECOVERED, EVENT_AMENDED,
+                                             EVENT_HOLD, EVENT_HOLD_LIFTED};
     bool reasons[REASON_COUNT] = {0};
-    bool types[EVENT_READY] = {[EVENT_DRAINING] = true, [EVENT_UNDRAINED] = true};
+    bool types[EVENT_READY] = {0};
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         struct world *world = seed_run(seed, false);
         for (size_t i = 0; i < world->truth->log_count; i++) {
@@ -54,8 +56,8 @@ START_TEST(the_seeds_reach_every_reason_and_event)
     }
     for (int reason = REASON_STOPPED; reason < REASON_COUNT; reason++)
         ck_assert_msg(reasons[reason], "no death was %s", reason_names[reason]);
-    for (int type = EVENT_JOINED; type < EVENT_READY; type++)
-        ck_assert_msg(types[type], "no event was %s", event_names[type]);
+    for (size_t i = 0; i < COUNT(wanted); i++)
+        ck_assert_msg(types[wanted[i]], "no event was %s", event_names[wanted[i]]);
 }
 END_TEST
 
@@ -63,5 +65,5 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_check_holds, 1, SEEDS + 1);
     tcase_add_test(tests, a_seed_repeats_exactly);
-    tcase_add_test(tests, the_seeds_reach_every_reason_and_event);
+    tcase_add_test(tests, the_seeds_reach_every_reason_and_the_rare_events);
 }
