@@ -12,4 +12,4 @@ subdir('store')
 head_lib = static_library('head', head_sources, dependencies: [common, sqlite, openssl])
 head = declare_dependency(link_with: head_lib, dependencies: [common, sqlite, openssl])
 
-executable('muster-head', 'main.c', dependencies: head, install: true)
+muster_head = executable('muster-head', 'main.c', dependencies: head, install: true)

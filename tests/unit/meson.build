@@ -18,3 +18,5 @@ foreach folder : folders
     test(name, program, suite: name in threaded ? ['unit', 'threaded'] : ['unit'], timeout: 180)
   endforeach
 endforeach
+
+subdir('client')

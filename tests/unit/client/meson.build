@@ -1,0 +1,15 @@
+# These see only what a user of the library does: muster.h, the shared library and a real head.
+foreach name : ['calls', 'member', 'queue', 'settings', 'watch']
+  program = executable('test_client_' + name, 'test_' + name + '.c', '../main.c',
+    include_directories: root,
+    link_with: libmuster,
+    dependencies: [check, threads],
+    c_args: '-DHEAD_PROGRAM="@0@"'.format(muster_head.full_path()),
+  )
+  test('client_' + name, program, depends: muster_head, suite: ['unit', 'threaded'], timeout: 300)
+endforeach
+
+test('client_exports', find_program('exports'),
+  args: [libmuster, files('../../../client/muster.h')],
+  suite: 'unit',
+)
