@@ -159,10 +159,12 @@ static bool wait_for_room(muster_client *client, size_t weight, bool blocks, mil
 {
     /* One request always fits, so that no limit is too small to get anything done. */
     while (weight > 0 && client->queued > 0 && client->queued + weight > client->queue_limit) {
-        if (!blocks || !client_await(client, deadline))
-            return FAIL(error, blocks ? ERROR_TIMED_OUT : ERROR_QUEUE_FULL,
-                        "requests waiting for the head have filled the queue of %zu bytes",
-                        client->queue_limit);
+        if (blocks && client_await(client, deadline))
+            continue;
+        enum error_code late = client->link.connected ? ERROR_TIMED_OUT : ERROR_UNREACHABLE;
+        return FAIL(error, blocks ? late : ERROR_QUEUE_FULL,
+                    "requests waiting for the head have filled the queue of %zu bytes",
+                    client->queue_limit);
     }
     return true;
 }

@@ -1,4 +1,5 @@
 /* Requests that wait for a head which is away. */
+#include <errno.h>
 #include <malloc.h>
 
 #include "tests/unit/client/fixture.h"
@@ -61,6 +62,21 @@ static void *list_nodes(void *unused)
     return unused;
 }
 
+START_TEST(blocking_call_waits_for_room_and_nothing_is_lost)
+{
+    fill_queue();
+    pthread_t blocked = start_thread(list_nodes, NULL);
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_NODES);
+    muster_request_set_timeout(request, BRIEF);
+    assert_fails(muster_run(client, request, &error), MUSTER_UNREACHABLE, "queue");
+    ck_assert_int_eq(pthread_tryjoin_np(blocked, NULL), EBUSY);
+
+    start_head();
+    pthread_join(blocked, NULL);
+    for (size_t i = 0; i < call_count; i++)
+        assert_names(muster_call_result(calls[i], &error), "");
+}
+
 START_TEST(one_request_always_fits)
 {
     muster_options_set_queue_limit(options, 0);
@@ -94,6 +110,7 @@ void add_tests(TCase *tests)
     use_cluster(tests);
     tcase_add_checked_fixture(tests, NULL, free_calls);
     tcase_add_test(tests, full_queue_takes_no_more_memory);
+    tcase_add_test(tests, blocking_call_waits_for_room_and_nothing_is_lost);
     tcase_add_test(tests, one_request_always_fits);
     tcase_add_test(tests, requests_keep_their_order_across_a_crash);
 }
