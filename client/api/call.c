@@ -43,12 +43,19 @@ static void mark_clean(muster_call *call)
     call->dirty = false;
 }
 
+static void leave_queue(muster_call *call)
+{
+    call->client->queued -= call->weight;
+    call->weight = 0;
+}
+
 /* `error` is NULL for a good end. The first end counts. */
 static void end(muster_call *call, const struct error *error)
 {
     if (call->over)
         return;
     call->over = true;
+    leave_queue(call);
     if (error)
         call->error = (struct failure){.code = error->code, .message = xstrdup(error->message)};
     client_announce(call->client);
@@ -62,8 +69,6 @@ static void detach(muster_call *call)
     DL_DELETE(client->calls, call);
     call->attached = false;
     call->call = NULL;
-    client->queued -= call->weight;
-    pthread_cond_broadcast(&client->news);
     client->references -= unref(call);
 }
 
@@ -80,8 +85,7 @@ void call_on_page(void *owner, struct page *page)
     pthread_mutex_lock(&client->lock);
     DL_APPEND(call->parcels, parcel);
     /* A lease that is held no longer waits in the queue. */
-    client->queued -= call->weight;
-    call->weight = 0;
+    leave_queue(call);
     client_announce(client);
     if (parcel->page.last) {
         end(call, NULL);
@@ -105,8 +109,7 @@ static void obey(muster_call *call, struct session *session)
 {
     struct error error;
     if (call->over) {
-        if (call->call)
-            session_cancel(session, call->call, clock_now());
+        session_cancel(session, call->call, clock_now());
         detach(call);
     } else if (call->call) {
         for (; call->consumed > 0; call->consumed--)
@@ -263,7 +266,8 @@ void muster_call_cancel(muster_call *call)
     pthread_mutex_lock(&call->client->lock);
     if (!call->over) {
         end(call, &cancelled);
-        mark_dirty(call);
+        /* One that the session has not seen goes now, or a quick caller could pile them up. */
+        (call->call ? mark_dirty : detach)(call);
     }
     pthread_mutex_unlock(&call->client->lock);
 }

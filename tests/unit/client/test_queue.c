@@ -77,6 +77,18 @@ START_TEST(blocking_call_waits_for_room_and_nothing_is_lost)
         assert_names(muster_call_result(calls[i], &error), "");
 }
 
+START_TEST(withdrawing_a_call_makes_room_at_once)
+{
+    int64_t empty = memory_in_use();
+    fill_queue();
+    for (int i = 0; i < 10000; i++) {
+        muster_call_free(calls[0]);
+        calls[0] = start_listing();
+        assert_works(calls[0]);
+    }
+    ck_assert_int_lt(memory_in_use() - empty, 4 * QUEUE_LIMIT);
+}
+
 START_TEST(one_request_always_fits)
 {
     muster_options_set_queue_limit(options, 0);
@@ -111,6 +123,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, free_calls);
     tcase_add_test(tests, full_queue_takes_no_more_memory);
     tcase_add_test(tests, blocking_call_waits_for_room_and_nothing_is_lost);
+    tcase_add_test(tests, withdrawing_a_call_makes_room_at_once);
     tcase_add_test(tests, one_request_always_fits);
     tcase_add_test(tests, requests_keep_their_order_across_a_crash);
 }
