@@ -400,7 +400,7 @@ muster_member *muster_join(const muster_options *options, const muster_profile *
 muster_node *muster_member_wait(muster_member *member, int64_t timeout, muster_error **error);
 /* The member's own connection, for watches and requests. Closing the member closes it. */
 muster_client *muster_member_client(muster_member *member);
-/* Replaces the address, labels and resources. The name stays. */
+/* Replaces the address, labels and resources, but not the name. Fails once the member has ended. */
 bool muster_member_update(muster_member *member, const muster_profile *profile,
                           muster_error **error);
 /*

@@ -166,11 +166,22 @@ muster_node *muster_member_wait(muster_member *member, int64_t timeout, muster_e
     return node ? (muster_node *)node : give_error(error, &why);
 }
 
+static bool is_active(muster_member *member, struct error *error)
+{
+    muster_client *client = muster_member_client(member);
+    pthread_mutex_lock(&client->lock);
+    bool active = client->member.phase <= MEMBER_JOINED;
+    if (!active)
+        explain_absence(client, error);
+    pthread_mutex_unlock(&client->lock);
+    return active;
+}
+
 bool muster_member_update(muster_member *member, const muster_profile *profile,
                           muster_error **error)
 {
     struct error why;
-    struct profile *finished = profile_finish(profile, &why);
+    struct profile *finished = is_active(member, &why) ? profile_finish(profile, &why) : NULL;
     if (!finished)
         return give_error(error, &why);
     member_set_profile(member, finished);

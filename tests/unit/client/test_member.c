@@ -155,6 +155,16 @@ START_TEST(member_is_told_when_the_head_is_away)
     muster_member_close(member);
 }
 
+START_TEST(update_says_so_if_the_member_has_left)
+{
+    muster_member *member = join("a", "eu");
+    assert_works(muster_member_leave(member, NULL, NULL, &error));
+    muster_profile *profile = muster_profile_new("a");
+    assert_fails(muster_member_update(member, profile, &error), MUSTER_CANCELLED, "has left");
+    muster_profile_free(profile);
+    muster_member_close(member);
+}
+
 void add_tests(TCase *tests)
 {
     use_cluster(tests);
@@ -164,4 +174,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, second_of_a_name_waits_for_the_first_to_leave);
     tcase_add_test(tests, member_keeps_its_life_across_a_crash_of_the_head);
     tcase_add_test(tests, member_is_told_when_the_head_is_away);
+    tcase_add_test(tests, update_says_so_if_the_member_has_left);
 }
