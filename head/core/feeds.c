@@ -95,8 +95,12 @@ static void run_first(struct core *core, struct feed *feed)
 void feeds_committed(struct core *core)
 {
     struct feeds *feeds = &core->feeds;
+    struct feed *due = NULL;
     while (feeds->promised && feeds->promised->commit <= core->journal.commits)
-        run_first(core, feeds->promised);
+        feed_queue(feeds->promised, &due);
+    /* The last goes to the front first, so that answers keep the order of their changes. */
+    while (due)
+        run_first(core, due->prev);
 }
 
 void feed_tell_lease(struct core *core, struct feed *feed, struct lease *lease,

@@ -38,7 +38,7 @@ static void fill_queue(void)
     while ((calls[call_count] = start_listing()))
         ck_assert_uint_lt(++call_count, COUNT(calls));
     assert_fails(false, MUSTER_QUEUE_FULL, "65536 bytes");
-    ck_assert_uint_gt(call_count, MANY);
+    ck_assert_uint_gt(call_count, QUEUE_LIMIT / 4096);
 }
 
 static void free_calls(void)
@@ -110,7 +110,7 @@ START_TEST(requests_keep_their_order_across_a_crash)
     AUTO_RESULT muster_result *last = muster_call_result(calls[MANY - 1], &error);
     assert_works(last);
     for (size_t i = 0; i < call_count; i++)
-        ck_assert(muster_call_wait(calls[i], 0));
+        ck_assert_msg(muster_call_wait(calls[i], 0), "call %zu was overtaken", i);
     char text[1024] = "";
     int file = open("head/viewer.join", O_RDONLY);
     ck_assert(read(file, text, sizeof text - 1) > 0 && close(file) == 0);
