@@ -87,6 +87,12 @@ static void take_page(void *owner, struct page *page)
     *caller = page->last ? (struct caller){0} : (struct caller){caller->call, caller->unread + 1};
     node_list_sort(&page->nodes);
     free(json_into_text(json_of_nodes(&page->nodes)));
+    for (size_t i = 0; i < page->leases.count; i++) {
+        AUTO_BUF struct buf line = {0};
+        if (page->leases.items[i]->state > LEASE_IMPOSSIBLE)
+            lease_describe_end(page->leases.items[i], &line);
+        json_decref(json_of_lease(page->leases.items[i]));
+    }
     for (size_t i = 0; i < page->events.count; i++) {
         const struct event *event = page->events.items[i];
         REQUIRE(event->cursor);

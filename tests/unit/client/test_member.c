@@ -165,6 +165,56 @@ START_TEST(update_says_so_if_the_member_has_left)
     muster_member_close(member);
 }
 
+START_TEST(drained_node_tells_of_its_drain)
+{
+    muster_member *member = join("a", "eu");
+    AUTO_NODE muster_node *before = look_up("a");
+    ck_assert(!muster_node_drain_reason(before) && !muster_node_drain_message(before) &&
+              !muster_node_drain_by(before) && !muster_node_drain_deadline(before));
+
+    int64_t start = time_on(CLOCK_REALTIME);
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_DRAIN);
+    muster_request_set_self(request, true);
+    muster_request_set_message(request, "new kernel");
+    muster_request_set_deadline(request, PATIENCE);
+    assert_names(muster_run(muster_member_client(member), request, &error), "a");
+    AUTO_NODE muster_node *node = look_up("a");
+    ck_assert_pstr_eq(muster_node_drain_reason(node), "maintenance");
+    ck_assert_str_eq(muster_node_drain_message(node), "new kernel");
+    assert_contains(muster_node_drain_by(node), "@");
+    ck_assert_int_ge(muster_node_drain_deadline(node), start + PATIENCE);
+    muster_member_close(member);
+}
+
+START_TEST(lease_ends_with_the_death_of_its_node)
+{
+    muster_profile *profile = muster_profile_new("a");
+    muster_profile_set_resource(profile, "gpu", 2);
+    muster_member *member = start_joining(profile);
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_PLACE);
+    muster_request_set_resource(request, "gpu", 1.5);
+    muster_request_set_wait(request, PATIENCE);
+    muster_lease *lease = muster_lease_open(client, request, &error);
+    muster_result *granted = muster_lease_next(lease, PATIENCE, &error);
+    assert_works(granted);
+    ck_assert(muster_result_lease(granted, 0) && !muster_result_lease(granted, 1));
+    assert_names(granted, "a");
+    AUTO_NODE muster_node *node = look_up("a");
+    ck_assert(muster_node_available(node, "gpu") == 0.5);
+
+    muster_request_set_wait(request, 0);
+    ck_assert(!muster_run(client, request, &error) && !muster_error_node(error));
+    AUTO_TEXT char *json = muster_error_json(error);
+    assert_contains(json, "\"code\": \"busy\"");
+    assert_fails(false, MUSTER_NO_MATCH, "gpu");
+
+    muster_member_close(member);
+    ck_assert(!muster_lease_next(lease, PATIENCE, &error));
+    ck_assert_str_eq(muster_node_death_reason(muster_error_node(error)), "stopped");
+    assert_fails(false, MUSTER_NODE_DIED, "node a");
+    muster_lease_close(lease);
+}
+
 void add_tests(TCase *tests)
 {
     use_cluster(tests);
@@ -175,4 +225,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, member_keeps_its_life_across_a_crash_of_the_head);
     tcase_add_test(tests, member_is_told_when_the_head_is_away);
     tcase_add_test(tests, update_says_so_if_the_member_has_left);
+    tcase_add_test(tests, drained_node_tells_of_its_drain);
+    tcase_add_test(tests, lease_ends_with_the_death_of_its_node);
 }
