@@ -3,7 +3,6 @@
 
 #include "common/base/log.h"
 #include "common/wire/message.h"
-#include "head/store/store.h"
 #include "tests/fuzz/fuzz.h"
 
 /* One line of a script: an action, a digit that says to whom or how much, and a frame. */
@@ -27,6 +26,3 @@ void head_step(const struct step *step);
 void head_finish(void);
 void client_step(const struct step *step);
 void client_finish(void);
-
-/* A store in memory that keeps the last `keep_events` events, and gives empty backups. */
-struct store *ledger_new(int64_t keep_events);

@@ -15,10 +15,12 @@
 #include "common/wire/json.h"
 #include "head/core/core.h"
 #include "head/history.h"
+#include "tests/sim/world/memory_store.h"
 
 enum {
     PEERS = 8,
     KEEP_EVENTS = 6,
+    KEEP_DEATHS = 3,
     MOST_TICKS_AT_ONCE = 1000,
 };
 
@@ -42,6 +44,7 @@ struct chore {
 
 static struct rig {
     struct core *core;
+    struct memory_store *rows;
     struct store *store;
     struct identity *identity; /* as it was last committed */
     struct instant now;
@@ -105,7 +108,7 @@ static void do_chore(struct chore chore)
         core_committed(rig.core, &summary, fails ? &failure : NULL, rig.now);
         return;
     }
-    if (fails && !chore.query->backup)
+    if (fails)
         chore.query->error = failure;
     else
         history_answer(rig.store, chore.query);
@@ -161,7 +164,7 @@ static void start(void)
         send_message, backlog, admit, close_link, commit, ask, ignore_log, make_token,
     };
     static const struct core_settings settings = {
-        5 * SECOND, SECOND, 10 * SECOND, KEEP_EVENTS, "ledger", {"127.0.0.1:1", .folder = "head"},
+        5 * SECOND, SECOND, 10 * SECOND, KEEP_EVENTS, "memory", {"127.0.0.1:1", .folder = "head"},
     };
     struct store_summary summary;
     store_load(rig.store, load_identity, NULL, &summary, NULL);
@@ -224,7 +227,8 @@ void head_step(const struct step *step)
 {
     if (!rig.core) {
         rig.now = (struct instant){MINUTE, INT64_C(1798189200000)};
-        rig.store = ledger_new(KEEP_EVENTS);
+        rig.rows = memory_store_new();
+        rig.store = memory_store_open(rig.rows, (struct store_limits){KEEP_EVENTS, KEEP_DEATHS});
         rig.identity = identity_new(make_token, NULL);
         start();
     }
@@ -238,6 +242,7 @@ void head_finish(void)
         return;
     stop();
     store_close(rig.store);
+    memory_store_free(rig.rows);
     identity_free(rig.identity);
     free(rig.chores);
     rig = (struct rig){0};

@@ -1,14 +1,14 @@
 # Each target replays its seeds as a test. With clang it can also be a fuzzer: see ./run.
 fuzz_targets = {
   'config': [],
-  'frames': ['frames_client.c', 'frames_head.c', 'ledger.c'],
+  'frames': ['frames_client.c', 'frames_head.c'],
   'labels': [],
   'selectors': [],
 }
 foreach name, parts : fuzz_targets
   target = static_library('fuzz_' + name, name + '.c', parts, dependencies: [common, check])
   replay = executable('replay_' + name, 'replay.c',
-    link_with: [unit_main, target],
+    link_with: [unit_main, target, memory_store],
     dependencies: [client, head, check],
     c_args: '-DSEEDS="@0@"'.format(meson.current_source_dir() / 'seeds' / name),
   )
@@ -16,6 +16,7 @@ foreach name, parts : fuzz_targets
   if cc.get_id() == 'clang'
     executable('fuzz_' + name,
       link_whole: target,
+      link_with: memory_store,
       dependencies: [client, head],
       link_args: '-fsanitize=fuzzer',
       build_by_default: false,
