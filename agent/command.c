@@ -1,16 +1,16 @@
 #include "agent/command.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "agent/oom.h"
-#include "agent/tether.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/limits.h"
+#include "common/process/tether.h"
 
 enum {
     /* A node must have joined for its death to be recorded, and a command can fail sooner. */
@@ -19,10 +19,6 @@ enum {
     OOM_SAMPLE_MS = 10000,
     /* A process that is stuck in the kernel outlives SIGKILL. */
     KILL_WAIT_MS = 2000,
-
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL = 128,
 };
 
 struct command {
@@ -103,8 +99,7 @@ static bool was_asked(const struct command *command, int signal)
 static void on_exited(struct child *child, int wait_status)
 {
     struct command *command = CONTAINER_OF(child, struct command, child);
-    int status =
-        WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : STATUS_SIGNAL + WTERMSIG(wait_status);
+    int status = status_of_wait(wait_status);
     /* This also covers a shell that reports the end of its own child. */
     int signal = status - STATUS_SIGNAL;
     if (signal == SIGKILL && command->oom_kills[0] >= 0 &&
@@ -163,9 +158,9 @@ struct command *command_start(struct loop *loop, struct children *children, must
     sample_oom_kills(command);
     command->oom_kills[0] = command->oom_kills[1];
 
-    int cause = tether_start(&command->tether, settings->options.command);
+    int cause = tether_start(&command->tether, settings->options.command, environ, false);
     if (cause)
-        end(command, REASON_CRASHED, cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
+        end(command, REASON_CRASHED, status_of_failed_start(cause),
             xasprintf("cannot be run: %s", strerror(cause)));
     else
         children_adopt(children, &command->child, command->tether.pid);

@@ -1,10 +1,10 @@
 /* The command after `--`, whose fate the node shares. Where there is none, NULL stands for it. */
 #pragma once
 
-#include "agent/children.h"
 #include "agent/settings.h"
 #include "client/inside.h"
 #include "common/net/loop.h"
+#include "common/process/children.h"
 
 struct command;
 

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "agent/children.h"
 #include "agent/settings.h"
 #include "client/inside.h"
 #include "common/net/loop.h"
+#include "common/process/children.h"
 
 struct deaths;
 

@@ -11,6 +11,7 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/times.h"
+#include "common/process/environment.h"
 #include "common/wire/json.h"
 
 enum {
@@ -19,7 +20,6 @@ enum {
     GRACE_MS = 2000,
     /* Nothing announces that a process group has emptied. */
     GROUP_CHECK_MS = 20,
-    VARIABLES = 3,
 };
 
 struct hook {
@@ -42,7 +42,7 @@ struct hook {
     char *title;
     char *command;
     char *input;
-    char *variables[VARIABLES];
+    char **environment;
     millis timeout;
     bool delayed;
     millis kill_at;
@@ -56,34 +56,9 @@ static void finish(struct hook *hook, enum hook_outcome outcome)
     free(hook->title);
     free(hook->command);
     free(hook->input);
-    for (size_t i = 0; i < VARIABLES; i++)
-        free(hook->variables[i]);
+    environment_free(hook->environment);
     hook->state = IDLE;
     hook->done(hook->context, outcome);
-}
-
-static bool is_overridden(const struct hook *hook, const char *entry)
-{
-    for (size_t i = 0; i < VARIABLES; i++) {
-        if (strncmp(entry, hook->variables[i], strcspn(hook->variables[i], "=") + 1) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* The caller frees the array, and not its entries. */
-static char **make_environment(const struct hook *hook)
-{
-    char **entries = NULL;
-    size_t count = 0;
-    for (char **entry = environ; *entry; entry++) {
-        if (!is_overridden(hook, *entry))
-            APPEND(entries, count, *entry);
-    }
-    for (size_t i = 0; i < VARIABLES; i++)
-        APPEND(entries, count, hook->variables[i]);
-    APPEND(entries, count, NULL);
-    return entries;
 }
 
 /* Returns 0 or an errno. */
@@ -94,9 +69,9 @@ static int spawn_shell(struct hook *hook)
     if (input < 0)
         return errno;
     char *argv[] = {(char[]){"/bin/sh"}, (char[]){"-c"}, hook->command, NULL};
-    AUTO_FREE char **environment = make_environment(hook);
+
     int cause = write_all(input, hook->input, strlen(hook->input)) && lseek(input, 0, SEEK_SET) == 0
-                    ? children_spawn(hook->children, &hook->shell, argv, environment, input)
+                    ? children_spawn(hook->children, &hook->shell, argv, hook->environment, input)
                     : errno;
     close(input);
     return cause;
@@ -208,9 +183,12 @@ void hook_start(struct hook *hook, const struct hook_run *run)
     hook->title = xasprintf("the %s hook for %s", hook->name, node);
     hook->command = xstrdup(run->command);
     hook->input = xasprintf("%s\n", json);
-    hook->variables[0] = xasprintf("MUSTER_NODE=%s", node);
-    hook->variables[1] = xasprintf("MUSTER_REASON=%s", name_of(reason_names, run->reason));
-    hook->variables[2] = xasprintf("MUSTER_MESSAGE=%s", run->message ? run->message : "");
+    hook->environment = environment_with((const struct variable[]){
+        {"MUSTER_NODE", node},
+        {"MUSTER_REASON", name_of(reason_names, run->reason)},
+        {"MUSTER_MESSAGE", run->message},
+        {0},
+    });
     hook->timeout = run->timeout;
     hook->delayed = false;
     hook->shell.pid = 0;

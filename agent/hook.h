@@ -1,8 +1,8 @@
 /* Runs an operator's shell command about an event, one run at a time, and logs what goes wrong. */
 #pragma once
 
-#include "agent/children.h"
 #include "common/net/loop.h"
+#include "common/process/children.h"
 #include "common/wire/event.h"
 
 struct hook;

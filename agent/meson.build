@@ -2,7 +2,6 @@ agent_sources = files(
   'agent.c',
   'answers.c',
   'bookmark.c',
-  'children.c',
   'command.c',
   'deaths.c',
   'detect.c',
@@ -20,7 +19,6 @@ agent_sources = files(
   'settings.c',
   'signals.c',
   'sysfs.c',
-  'tether.c',
 )
 
 agent_lib = static_library('agent', agent_sources, dependencies: client)

@@ -4,6 +4,7 @@ subdir('config')
 subdir('label')
 subdir('net')
 subdir('place')
+subdir('process')
 subdir('wire')
 
 common_deps = [threads, libm, nng, msgpack, yaml, jansson]

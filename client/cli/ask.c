@@ -14,7 +14,7 @@ static bool name_join_file(const struct run *run, muster_options *options, struc
         muster_options_set_join(options, common->join);
     } else if (common->state_dir) {
         const char *folders[] = {common->state_dir, NULL};
-        AUTO_FREE char *path = join_file_find_in(folders, run->command->role, error);
+        AUTO_FREE char *path = join_file_find_in(folders, run->role, error);
         if (!path) {
             error->code = ERROR_INVALID;
             return FAIL_AT(error, "--state-dir");
@@ -26,7 +26,7 @@ static bool name_join_file(const struct run *run, muster_options *options, struc
 
 static millis patience_of(const struct run *run)
 {
-    if (run->command->lasting)
+    if (run->lasting)
         return 0;
     /* A notice that the error follows at once would only say the same thing twice. */
     return run->common.reconnect_timeout < 2 * SECOND ? MINUTE : SECOND;
@@ -38,7 +38,7 @@ static bool dial(struct run *run, muster_options *options, struct error *error)
         return false;
     if (run->common.head)
         muster_options_set_head(options, run->common.head);
-    muster_options_set_role(options, role_names[run->command->role]);
+    muster_options_set_role(options, role_names[run->role]);
     muster_options_set_reconnect_timeout(options, run->common.reconnect_timeout);
 
     struct head_connection *connection = run->connection = NEW(struct head_connection);
@@ -72,13 +72,23 @@ void ask_hang_up(struct run *run)
     run->connection = NULL;
 }
 
+bool ask_failed(struct run *run, muster_error *failure, struct error *error)
+{
+    muster_code code = muster_error_code(failure);
+    if (code != MUSTER_NO_MATCH && code != MUSTER_NODE_DIED)
+        return error_take(failure, error);
+    muster_error_free(run->error);
+    run->error = failure;
+    return FAIL(error, (enum error_code)code, "%s", muster_error_message(failure));
+}
+
 muster_result *ask_head(struct run *run, const muster_request *request, struct error *error)
 {
     muster_client *client = ask_client(run, error);
     muster_error *failure = NULL;
     muster_result *result = client ? muster_run(client, request, &failure) : NULL;
     if (failure)
-        error_take(failure, error);
+        ask_failed(run, failure, error);
     return result;
 }
 

@@ -21,6 +21,8 @@ static inline void result_free_indirect(muster_result **result)
 muster_client *ask_client(struct run *run, struct error *error);
 void ask_hang_up(struct run *run);
 
+/* Takes the library's error as the run's, and returns false. */
+bool ask_failed(struct run *run, muster_error *failure, struct error *error);
 muster_result *ask_head(struct run *run, const muster_request *request, struct error *error);
 muster_watch *ask_for_events(struct run *run, const muster_request *request, struct error *error);
 

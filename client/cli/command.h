@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/show/output.h"
+#include "client/muster.h"
 #include "common/config/join_file.h"
 #include "common/config/options.h"
 
@@ -26,6 +27,12 @@ struct run {
     struct common_settings common;
     void *settings; /* what the command's own options filled */
     char **arguments;
+    const struct options *options;
+    enum role role; /* these two start as the command's */
+    bool lasting;
+    int status;          /* to exit with, if not the usual one for how it went */
+    bool told;           /* its error is on standard error already */
+    muster_error *error; /* the library's, which may say more than ours */
     struct output output;
     json_t *failure;                    /* members to print beside "error", or NULL */
     struct head_connection *connection; /* made by the first request */

@@ -5,6 +5,7 @@
 extern const struct command status_command, nodes_command, node_command, deaths_command,
     events_command, watch_command, wait_command, self_command, leave_command, backup_command,
     rotate_command;
+extern const struct command place_command, leases_command, release_command;
 
 static const struct command head_command = {"head", "run the head, which keeps the roll",
                                             .program = "muster-head"};
@@ -22,6 +23,9 @@ static const struct row {
     {&events_command},
     {&watch_command},
     {&wait_command},
+    {&place_command, "Put work on nodes"},
+    {&leases_command},
+    {&release_command},
     {&self_command, "Talk to this machine's agent"},
     {&leave_command},
     {&backup_command, "Look after the head"},

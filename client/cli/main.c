@@ -79,6 +79,9 @@ static bool perform(struct run *run, char **words, struct error *error)
         count++;
     bool done = options_parse(&options, count, words, error);
     run->arguments = options.arguments.items;
+    run->options = &options;
+    run->role = command->role;
+    run->lasting = command->lasting;
     if (options.answer)
         buf_puts(&run->output.pending, options.answer);
     else if (done)
@@ -86,6 +89,7 @@ static bool perform(struct run *run, char **words, struct error *error)
 
     bool json = run->common.json;
     options_clear(&options);
+    run->options = NULL;
     run->common.json = json;
     return done;
 }
@@ -127,13 +131,28 @@ static bool dispatch(struct run *run, char **words, struct error *error)
 static void report(struct run *run, const struct error *error)
 {
     if (run->common.json) {
-        json_t *object = json_pack("{s{ss so}}", "error", "code", error_names[error->code],
-                                   "message", output_string(error->message));
+        AUTO_FREE char *whole = run->error ? muster_error_json(run->error) : NULL;
+        json_t *object = json_pack("{so}", "error",
+                                   whole ? json_loads(whole, 0, NULL)
+                                         : json_pack("{ss so}", "code", error_names[error->code],
+                                                     "message", output_string(error->message)));
         json_object_update_missing(object, run->failure);
         output_json(&run->output, object);
     }
     output_flush(&run->output, NULL);
-    note("%s", error->message);
+    AUTO_FREE char *message =
+        xstrdup(run->error ? muster_error_message(run->error) : error->message);
+    /* Only an explanation has lines of its own. A newline in any other is a user's. */
+    char *rest = error->code == ERROR_NO_MATCH ? strchr(message, '\n') : NULL;
+    if (rest)
+        *rest++ = '\0';
+    if (!run->told)
+        note("%s", message);
+    struct output lines = {STDERR_FILENO};
+    while (rest)
+        output_line(&lines, "%s", strsep(&rest, "\n"));
+    output_flush(&lines, NULL);
+    buf_free(&lines.pending);
 }
 
 int main(int argc, char *argv[])
@@ -152,7 +171,8 @@ int main(int argc, char *argv[])
         report(&run, &error);
 
     json_decref(run.failure);
+    muster_error_free(run.error);
     buf_free(&run.output.pending);
     net_shutdown();
-    return done ? EXIT_SUCCESS : error_exit_status(error.code);
+    return done || run.status ? run.status : error_exit_status(error.code);
 }

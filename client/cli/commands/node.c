@@ -1,4 +1,5 @@
 #include "client/cli/ask.h"
+#include "client/cli/show/lease_tables.h"
 #include "client/cli/show/node_tables.h"
 #include "client/cli/show/words.h"
 
@@ -36,7 +37,8 @@ static void add_labels(struct table *fields, const struct labels *labels)
 static void show_node(struct output *output, const struct node *node)
 {
     millis now = clock_wall();
-    AUTO_BUF struct buf resources = {0};
+    AUTO_BUF struct buf resources = {0}, available = {0};
+    words_resources(&available, node->death ? NULL : node->available);
     words_resources(&resources, node->resources);
 
     AUTO_TABLE struct table *fields = table_new_fields();
@@ -50,6 +52,7 @@ static void show_node(struct output *output, const struct node *node)
     table_field(fields, "Address", TONE_PLAIN, "%s", node->address ? node->address : "");
     table_field(fields, "Version", TONE_PLAIN, "%s", node->version ? node->version : "");
     table_field(fields, "Resources", TONE_PLAIN, "%s", buf_text(&resources));
+    table_field(fields, "Available", TONE_PLAIN, "%s", buf_text(&available));
     add_labels(fields, node->labels);
     table_print(fields, output);
 }
@@ -69,6 +72,10 @@ static bool describe_node(struct run *run, struct error *error)
     if (count == 0)
         return FAIL(error, ERROR_FAILED, "the head answered without a node");
     show_node(&run->output, node_of(muster_result_node(result, 0)));
+    if (page_of(result)->leases.count > 0) {
+        buf_puts(&run->output.pending, "\nIts leases:\n");
+        show_leases(&run->output, &page_of(result)->leases);
+    }
     if (count > 1) {
         buf_puts(&run->output.pending, "\nOther lives of this name:\n");
         /* Only the newest life can be going on. */

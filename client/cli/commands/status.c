@@ -57,6 +57,16 @@ static void add_deaths(struct table *fields, json_t *deaths, bool expected)
                 "%lld %s%s", total, words_expected(expected), buf_text(&counts));
 }
 
+static void add_leases(struct table *fields, const json_t *leases)
+{
+    long long waiting = member_count(leases, "waiting"),
+              impossible = member_count(leases, "impossible");
+    AUTO_FREE char *hopeless =
+        impossible ? xasprintf(", of which %lld can match no node", impossible) : NULL;
+    table_field(fields, "Leases", waiting ? TONE_WARNING : TONE_PLAIN, "%lld held, %lld waiting%s",
+                member_count(leases, "held"), waiting, hopeless ? hopeless : "");
+}
+
 static void add_amount(struct table *table, const char *name, const json_t *amount)
 {
     AUTO_BUF struct buf text = {0};
@@ -129,6 +139,7 @@ static bool show_status(struct run *run, struct error *error)
     add_nodes(fields, json_object_get(status, "nodes"), json_object_get(status, "hold"));
     add_deaths(fields, json_object_get(status, "deaths"), true);
     add_deaths(fields, json_object_get(status, "deaths"), false);
+    add_leases(fields, json_object_get(status, "leases"));
     table_print(fields, &run->output);
     show_labels(&run->output, json_object_get(status, "labels"));
     show_resources(&run->output, json_object_get(status, "resources"));

@@ -1,4 +1,4 @@
-/* The processes that the agent starts. One thread owns them. */
+/* The processes that a daemon starts. One thread owns them. */
 #pragma once
 
 #include <sys/types.h>
@@ -17,7 +17,7 @@ struct children {
 
 /*
  * Starts the program at argv[0] in a process group of its own, with no signal blocked or ignored.
- * It gets `input` as standard input, the agent's standard output and error, and no other
+ * It gets `input` as standard input, the daemon's standard output and error, and no other
  * descriptor. Returns 0 or an errno.
  */
 int children_spawn(struct children *children, struct child *child, char *const argv[],

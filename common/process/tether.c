@@ -1,20 +1,23 @@
 /*
  * The kernel kills the program itself when its parent goes. Its descendants are left to a guard: a
- * process in its group that waits for the end of a pipe from the agent.
+ * process in its group that waits for the end of a pipe from us.
  *
  * posix_spawn() can arrange neither, and nng aborts in a child of fork(), so these use _Fork(),
  * which runs no handlers. The children keep to calls that are safe in a signal handler.
  */
-#include "agent/tether.h"
+#include "common/process/tether.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    REPORT_FD = STDERR_FILENO + 1
+    REPORT_FD = STDERR_FILENO + 1,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
 };
 
 static bool has_terminal(void)
@@ -34,7 +37,8 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void become_program(char *const argv[], bool own_group, pid_t agent, int report)
+static _Noreturn void become_program(char *const argv[], char *const environment[], bool own_group,
+                                     pid_t parent, int report)
 {
     if (own_group)
         setpgid(0, 0);
@@ -43,8 +47,8 @@ static _Noreturn void become_program(char *const argv[], bool own_group, pid_t a
     fcntl(REPORT_FD, F_SETFD, FD_CLOEXEC);
     closefrom(REPORT_FD + 1);
     reset_signals();
-    if (getppid() == agent)
-        execvp(argv[0], argv);
+    if (getppid() == parent)
+        execvpe(argv[0], argv, environment);
     int cause = errno;
     _exit(write(REPORT_FD, &cause, sizeof cause) == sizeof cause ? 1 : 2);
 }
@@ -69,7 +73,7 @@ static int start_guard(struct tether *tether)
     int line[2];
     if (pipe2(line, O_CLOEXEC) != 0)
         return errno;
-    pid_t guard = _Fork();
+    pid_t guard = tether->guard = _Fork();
     if (guard == 0)
         become_guard(tether->pid, line[0]);
     int cause = guard < 0 ? errno : 0;
@@ -81,15 +85,15 @@ static int start_guard(struct tether *tether)
     return cause;
 }
 
-static int start_program(struct tether *tether, char *const argv[])
+static int start_program(struct tether *tether, char *const argv[], char *const environment[])
 {
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
         return errno;
-    pid_t agent = getpid();
+    pid_t parent = getpid();
     tether->pid = _Fork();
     if (tether->pid == 0)
-        become_program(argv, tether->own_group, agent, report[1]);
+        become_program(argv, environment, tether->own_group, parent, report[1]);
     int cause = tether->pid < 0 ? errno : 0;
     close(report[1]);
     if (!cause && read(report[0], &cause, sizeof cause) != sizeof cause)
@@ -98,10 +102,10 @@ static int start_program(struct tether *tether, char *const argv[])
     return cause;
 }
 
-int tether_start(struct tether *tether, char *const argv[])
+int tether_start(struct tether *tether, char *const argv[], char *const environment[], bool apart)
 {
-    *tether = (struct tether){.own_group = !has_terminal(), .line = -1};
-    int cause = start_program(tether, argv);
+    *tether = (struct tether){.own_group = apart || !has_terminal(), .line = -1};
+    int cause = start_program(tether, argv, environment);
     if (cause || !tether->own_group)
         return cause;
     cause = start_guard(tether);
@@ -123,4 +127,23 @@ void tether_cut(struct tether *tether)
     if (tether->line >= 0)
         close(tether->line);
     tether->line = -1;
+}
+
+void tether_untie(struct tether *tether)
+{
+    if (tether->guard > 0 && kill(tether->guard, SIGKILL) == 0)
+        waitpid(tether->guard, NULL, 0);
+    tether->guard = 0;
+    tether_cut(tether);
+}
+
+int status_of_wait(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+                                  : STATUS_SIGNAL + WTERMSIG(wait_status);
+}
+
+int status_of_failed_start(int cause)
+{
+    return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }

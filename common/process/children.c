@@ -1,4 +1,4 @@
-#include "agent/children.h"
+#include "common/process/children.h"
 
 #include <signal.h>
 #include <spawn.h>

@@ -1,0 +1,223 @@
+#include "client/cli/holding.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "client/cli/ask.h"
+#include "client/cli/job.h"
+#include "common/base/text.h"
+#include "common/base/times.h"
+
+/* EX_TEMPFAIL: the work did not fail, and is worth trying again. */
+enum {
+    STATUS_LEASE_ENDED = 75
+};
+#define RELEASE_WAIT (3 * SECOND)
+
+struct holding {
+    struct run *run;
+    muster_lease *lease;
+    int drain_signal;
+    struct job job;
+    muster_result *nodes; /* as last heard of */
+    muster_error *end;    /* why the lease is no more */
+    bool stopping;        /* the command, since the lease ended under it */
+    millis kill_at;
+    int interrupted; /* by this signal, before the command began */
+};
+
+bool signal_parse(const char *text, int *signal, struct error *error)
+{
+    const char *name = strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
+    for (*signal = 1; *signal < NSIG; ++*signal) {
+        AUTO_FREE char *number = xasprintf("%d", *signal);
+        if (text_equal(text, number) ||
+            (sigabbrev_np(*signal) && strcasecmp(name, sigabbrev_np(*signal)) == 0))
+            return true;
+    }
+    return FAIL(error, ERROR_INVALID, "%s is not a signal, such as USR1 or TERM",
+                text_quote(text).text);
+}
+
+static char *join_nodes(const muster_result *result, const char *(*word)(const muster_node *node))
+{
+    struct buf text = {0};
+    for (size_t i = 0; i < muster_result_count(result); i++)
+        buf_printf(&text, "%s%s", i ? "," : "", word(muster_result_node(result, i)));
+    return buf_take(&text);
+}
+
+static void begin(struct holding *holding, const muster_result *granted)
+{
+    AUTO_FREE char *names = join_nodes(granted, muster_node_name);
+    AUTO_FREE char *addresses = join_nodes(granted, muster_node_address);
+    const struct variable variables[] = {
+        {"MUSTER_LEASE", muster_result_lease(granted, 0)},
+        {"MUSTER_NODE", muster_node_name(muster_result_node(granted, 0))},
+        {"MUSTER_NODES", names},
+        {"MUSTER_ADDRESSES", addresses},
+        {0},
+    };
+    job_start(&holding->job, holding->run->options->command, variables);
+}
+
+static bool is_new_drain(const struct drain *drain, const muster_node *before)
+{
+    const struct drain *old = before ? node_of(before)->drain : NULL;
+    return drain && (!old || old->reason != drain->reason);
+}
+
+/* The nodes of a lease keep their order. */
+static void tell_of_drains(struct holding *holding, const muster_result *now)
+{
+    bool any = false;
+    for (size_t i = 0; i < muster_result_count(now); i++) {
+        const struct node *node = node_of(muster_result_node(now, i));
+        if (!is_new_drain(node->drain,
+                          holding->nodes ? muster_result_node(holding->nodes, i) : NULL))
+            continue;
+        const char *message = or_empty(node->drain->message);
+        note("node %s is draining (%s)%s%s%s%s", node->name,
+             name_of(reason_names, node->drain->reason), node->drain->deadline ? " until " : "",
+             node->drain->deadline ? time_format(node->drain->deadline).text : "",
+             message[0] ? ": " : "", message);
+        any = true;
+    }
+    if (any && holding->drain_signal)
+        job_signal(&holding->job, holding->drain_signal, false);
+}
+
+static void read_lease(struct holding *holding)
+{
+    while (!holding->end) {
+        muster_error *error = NULL;
+        muster_result *result = muster_lease_next(holding->lease, 0, &error);
+        if (muster_error_code(error) == MUSTER_TIMED_OUT) {
+            muster_error_free(error);
+            return;
+        }
+        holding->end = error;
+        if (!result)
+            break;
+        if (holding->job.state == JOB_NEW && muster_result_count(result) > 0)
+            begin(holding, result);
+        tell_of_drains(holding, result);
+        muster_result_free(holding->nodes);
+        holding->nodes = result;
+    }
+    if (holding->job.state == JOB_RUNNING && !holding->stopping) {
+        note("%s; stopping the command", muster_error_message(holding->end));
+        holding->stopping = true;
+        holding->kill_at = clock_now() + LIMIT_COMMAND_STOP_MS;
+        job_signal(&holding->job, SIGTERM, true);
+        job_signal(&holding->job, SIGCONT, true);
+    }
+}
+
+static void read_signals(struct holding *holding, int fd)
+{
+    struct signalfd_siginfo info;
+    while (read(fd, &info, sizeof info) == sizeof info) {
+        int signal = (int)info.ssi_signo;
+        if (signal == SIGCHLD)
+            job_review(&holding->job);
+        else if (holding->job.state != JOB_NEW)
+            job_signal(&holding->job, signal, info.ssi_code == SI_KERNEL || signal == SIGTSTP);
+        else if (signal == SIGTSTP)
+            raise(SIGSTOP);
+        else
+            holding->interrupted = signal;
+    }
+}
+
+static int take_signals(void)
+{
+    static const int taken[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
+                                SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT(taken); i++) {
+        struct sigaction old;
+        sigaction(taken[i], NULL, &old);
+        /* As under nohup. An ignored SIGCHLD would lose the command's status. */
+        if (old.sa_handler != SIG_IGN || taken[i] != SIGHUP)
+            sigaddset(&signals, taken[i]);
+    }
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static bool goes_on(const struct holding *holding)
+{
+    if (holding->job.state == JOB_NEW)
+        return !holding->end && !holding->interrupted;
+    /* What the command started gets the rest of the time to stop, too. */
+    return holding->job.state == JOB_RUNNING ||
+           (holding->kill_at != NEVER && job_has_survivors(&holding->job));
+}
+
+static void follow(struct holding *holding, muster_client *client, int signals)
+{
+    while (goes_on(holding)) {
+        struct pollfd fds[] = {{signals, POLLIN}, {muster_fd(client), POLLIN}};
+        poll(fds, COUNT(fds), holding->kill_at == NEVER ? -1 : 50);
+        read_signals(holding, signals);
+        muster_fd_clear(client);
+        if (goes_on(holding))
+            read_lease(holding);
+        if (clock_now() >= holding->kill_at) {
+            note("the command is still running %s after SIGTERM, so it is killed",
+                 duration_format(LIMIT_COMMAND_STOP_MS).text);
+            job_signal(&holding->job, SIGKILL, true);
+            holding->kill_at = NEVER;
+        }
+    }
+}
+
+static bool conclude(struct holding *holding, struct error *error)
+{
+    struct run *run = holding->run;
+    muster_error *failure = NULL;
+    if (!muster_lease_release(holding->lease, RELEASE_WAIT, &failure))
+        note("the lease will end at its holder timeout, since it could not be released: %s",
+             muster_error_message(failure));
+    muster_error_free(failure);
+
+    if (holding->interrupted || (holding->job.state == JOB_ENDED && !holding->stopping)) {
+        run->status =
+            holding->interrupted ? STATUS_SIGNAL + holding->interrupted : holding->job.status;
+        muster_error_free(holding->end);
+        return true;
+    }
+    muster_code code = muster_error_code(holding->end);
+    if (code == MUSTER_NODE_DIED || code == MUSTER_LEASE_ENDED)
+        run->status = STATUS_LEASE_ENDED;
+    run->told = holding->stopping;
+    return ask_failed(run, holding->end, error);
+}
+
+bool holding_run(struct run *run, const muster_request *request, int drain_signal,
+                 struct error *error)
+{
+    int signals = take_signals();
+    if (signals < 0)
+        return FAIL_ERRNO(error, "cannot wait for signals");
+    muster_client *client = ask_client(run, error);
+    muster_error *failure = NULL;
+    struct holding holding = {run, client ? muster_lease_open(client, request, &failure) : NULL,
+                              drain_signal, .kill_at = NEVER};
+    bool done = holding.lease || (failure && ask_failed(run, failure, error));
+    if (done) {
+        follow(&holding, client, signals);
+
+        done = conclude(&holding, error);
+    }
+    muster_result_free(holding.nodes);
+    muster_lease_close(holding.lease);
+    close(signals);
+    return done;
+}

@@ -1,0 +1,5 @@
+common_sources += files(
+  'children.c',
+  'environment.c',
+  'tether.c',
+)
