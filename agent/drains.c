@@ -157,16 +157,17 @@ static void start_hook(struct drains *drains, const struct present *present)
 }
 
 /* Whether nothing keeps a node that was told to leave once it is ready. */
-static bool work_is_finished(const struct drains *drains)
+static bool work_is_finished(const struct drains *drains, const struct present *present)
 {
-    return drains->progress == SUCCEEDED || drains->progress == NO_HOOK;
+    return (drains->progress == SUCCEEDED || drains->progress == NO_HOOK) &&
+           !present->status.leased;
 }
 
 static bool ends_life(const struct drains *drains, const struct present *present)
 {
     return clock_now() >= present->deadline ||
            (present->drain->reason == REASON_IDLE && drains->progress > RUNNING) ||
-           (present->drain->leave && work_is_finished(drains));
+           (present->drain->leave && work_is_finished(drains, present));
 }
 
 void drains_poll(struct drains *drains)
