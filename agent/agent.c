@@ -34,6 +34,7 @@ struct agent {
     struct drains *drains;
     struct command *command; /* NULL if it wraps none */
     struct goodbye *goodbye; /* to say once the command has gone */
+    struct mirror *mirror; /* NULL without --mirror */
     struct reload *reload;
     struct local *local; /* NULL if the socket could not be made */
 
@@ -128,6 +129,7 @@ static void on_news(struct reader *reader)
     local_poll(agent->local);
     drains_poll(agent->drains);
     command_poll(agent->command);
+    mirror_poll(agent->mirror);
 }
 
 static void warn_of_fixed_settings(const struct agent_settings *old,
@@ -140,6 +142,7 @@ static void warn_of_fixed_settings(const struct agent_settings *old,
         {"name", text_equal(old->name, new->name)},
         {"state-dir", text_equal(old->state_dir, new->state_dir)},
         {"join", text_equal(old->join, new->join)},
+        {"mirror", text_equal(old->mirror, new->mirror)},
         {"head", text_equal(old->head, new->head)},
         {"reconnect-timeout", old->reconnect_timeout == new->reconnect_timeout},
     };
@@ -231,7 +234,12 @@ static void start(struct agent *agent, int argc, char *const argv[])
         log_warning("%s; `muster self` and `muster leave` will not reach this agent",
                     error.message);
 
-    agent->news.fd = muster_fd(muster_member_client(agent->member));
+    muster_client *client = muster_member_client(agent->member);
+    if (agent->settings->mirror)
+        agent->mirror = mirror_new(agent->loop, client, agent->settings->mirror);
+    local_offer_mirror(agent->local, agent->mirror);
+
+    agent->news.fd = muster_fd(client);
     loop_add_reader(agent->loop, &agent->signals);
     loop_add_reader(agent->loop, &agent->news);
     loop_post(agent->loop, &agent->review);
@@ -271,6 +279,7 @@ static bool finish(struct agent *agent, int *exit_status, struct error *error)
     exit_limit_start(*exit_status);
 
     reload_free(agent->reload);
+    mirror_free(agent->mirror);
     deaths_free(agent->deaths);
     drains_free(agent->drains);
     command_free(agent->command);

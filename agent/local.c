@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "client/local.h"
+#include "common/base/text.h"
 #include "common/limits.h"
 #include "common/net/listener.h"
 #include "common/wire/json.h"
@@ -19,6 +20,9 @@ struct caller {
     int64_t leave_id;
     muster_call *call; /* what it asked of the head with request `call_id`, or NULL */
     int64_t call_id;
+    node_list listing; /* the answer to request `listing_id`, until its last page is sent */
+    size_t listed;
+    int64_t listing_id;
     struct timer deadline;
     struct caller *prev, *next;
 };
@@ -28,6 +32,7 @@ struct local {
     struct listener *listener;
     const struct local_handler *handler;
     void *context;
+    struct mirror *mirror;
     struct caller *callers; /* oldest first */
 };
 
@@ -36,6 +41,7 @@ static void forget(struct caller *caller)
     loop_set_timer(caller->local->loop, &caller->deadline, NEVER);
     DL_DELETE(caller->local->callers, caller);
     muster_call_free(caller->call);
+    node_list_clear(&caller->listing);
     free(caller);
 }
 
@@ -128,12 +134,68 @@ static bool order_leave(struct caller *caller, const struct request *request, st
     return true;
 }
 
+static char *describe_mirror(struct mirror *mirror)
+{
+    struct mirror_status status;
+    mirror_status(mirror, &status);
+    /* It may name a path, which need not be UTF-8. */
+    AUTO_FREE char *problem = text_clean(status.problem.message, SIZE_MAX);
+    return json_into_text(json_pack("{ss so ss?}", "selector", status.selector, "stale_seconds",
+                                    json_of_duration(millis_max(status.stale, 0)), "problem",
+                                    status.problem.code ? problem : NULL));
+}
+
+/* `about` goes with the first page, as that is when the nodes were chosen. */
+static void send_page(struct caller *caller, char *about)
+{
+    const node_list *all = &caller->listing;
+    struct page page = {.id = caller->listing_id, .json = about};
+    if (all->count)
+        page.nodes.items = all->items + caller->listed;
+    for (size_t bytes = 0; caller->listed < all->count && bytes < PAGE_BYTES; page.nodes.count++)
+        bytes += node_weight(all->items[caller->listed++]);
+    page.last = caller->listed == all->count;
+    send_message(caller, &(struct message){MESSAGE_PAGE, .page = page});
+    if (page.last)
+        node_list_clear(&caller->listing);
+}
+
+/* A page at a time, so that one who does not read holds only that and a pointer for each node. */
+static void on_drained(void *context)
+{
+    struct caller *caller = context;
+    if (caller->listing.count)
+        send_page(caller, NULL);
+}
+
+static bool list_nodes(struct caller *caller, const struct request *request, struct error *error)
+{
+    struct mirror *mirror = caller->local->mirror;
+    if (!mirror)
+        return FAIL(error, ERROR_REFUSED,
+                    "this agent keeps no mirror; start it with --mirror, or drop --local to ask "
+                    "the head");
+    if (request->all || request->missing || request->state == STATE_DEAD)
+        return FAIL(error, ERROR_INVALID, "a mirror holds no dead nodes; ask the head");
+    if (caller->listing.count)
+        return FAIL(error, ERROR_INVALID, "this connection has not read its last list of nodes");
+    if (!mirror_select(mirror, request->selector, request->state, &caller->listing, error))
+        return false;
+    caller->listing_id = request->id;
+    caller->listed = 0;
+    AUTO_FREE char *about = describe_mirror(mirror);
+    send_page(caller, about);
+    return true;
+}
+
 static bool serve(struct caller *caller, const struct request *request, struct error *error)
 {
     switch (request->op) {
     case OP_SELF:
         answer(caller, request->id, caller->local->handler->self(caller->local->context));
         return true;
+    case OP_NODES:
+        return list_nodes(caller, request, error);
     case OP_LEAVE:
         return check_trust(caller, request, error) && order_leave(caller, request, error);
     case OP_DRAIN:
@@ -185,7 +247,8 @@ static void make_room(struct local *local, bool trusted)
 
 static void on_accepted(void *context, struct conn *conn)
 {
-    static const struct conn_handler handler = {.frame = on_frame, .closed = on_closed};
+    static const struct conn_handler handler = {
+        .frame = on_frame, .drained = on_drained, .closed = on_closed};
     struct local *local = context;
     struct caller *caller = NEW(struct caller);
     caller->local = local;
@@ -212,6 +275,12 @@ struct local *local_open(struct loop *loop, const char *state_dir,
         return local;
     free(local);
     return NULL;
+}
+
+void local_offer_mirror(struct local *local, struct mirror *mirror)
+{
+    if (local)
+        local->mirror = mirror;
 }
 
 void local_stop_listening(struct local *local)

@@ -1,5 +1,5 @@
 /*
- * The agent's local socket. There is no hello: each request gets one page or one error. Anyone may
+ * The agent's local socket. There is no hello: each request gets its pages or one error. Anyone may
  * ask; only root and the agent's own user may give orders.
  */
 #pragma once
@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "client/inside.h"
+#include "client/mirror.h"
 #include "common/net/loop.h"
 #include "common/wire/message.h"
 
@@ -26,6 +27,8 @@ struct local *local_open(struct loop *loop, const char *state_dir,
                          const struct local_handler *handler, void *context, struct error *error);
 /* For when the client's descriptor has turned readable. NULL is allowed. */
 void local_poll(struct local *local);
+/* Answers queries for nodes from `mirror` until the loop stops. Either may be NULL. */
+void local_offer_mirror(struct local *local, struct mirror *mirror);
 /* Removes the socket, so that the lock can be released. NULL is allowed. */
 void local_stop_listening(struct local *local);
 /* Then gives `farewell` to all who ordered a leave; loop_free() delivers it. NULL is allowed. */

@@ -8,6 +8,7 @@
 #include "common/base/times.h"
 #include "common/config/join_file.h"
 #include "common/config/state_dir.h"
+#include "common/label/selector.h"
 #include "common/net/address.h"
 
 /* Elsewhere 0 often means no limit. Here it would kill every hook. */
@@ -33,6 +34,8 @@ static const struct option_spec table[] = {
              "again"},
     {"resources", INTO(RESOURCES, resources),
      .help = "amounts such as cpu=8,gpu=0.5,memory=64Gi, which win over those detected"},
+    {"mirror", INTO(OPTIONAL, mirror), .value = "SELECTOR", .check = selector_check,
+     .help = "keep a copy of all nodes, or of those that match, for `muster nodes --local`"},
     {"on-death", INTO(TEXT, on_death), .value = "COMMAND",
      .help = "a shell command to run when another node dies, with the event's JSON on its standard "
              "input and MUSTER_NODE, MUSTER_REASON and MUSTER_MESSAGE set"},

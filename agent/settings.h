@@ -18,6 +18,7 @@ struct agent_settings {
     millis reconnect_timeout;
     millis hook_timeout;
     bool report_exit;
+    char *mirror; /* a selector, "" for all nodes, or NULL for no mirror */
 
     /* As given. labelling_load() turns these into the node's. */
     struct given_labels labels;

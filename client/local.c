@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/api/objects.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/config/state_dir.h"
@@ -96,7 +97,7 @@ struct exchange {
     bool opened;
     struct timer dial, deadline;
     struct error dial_failure;
-    char *answer;
+    struct page *answer; /* the pages so far, as one */
     struct error *error;
 };
 
@@ -118,6 +119,15 @@ static void on_opened(void *context)
     conn_send(exchange->conn, exchange->request.data, exchange->request.size);
 }
 
+static void add_page(struct page *answer, const struct page *page)
+{
+    if (page->json)
+        replace_text(&answer->json, page->json);
+    for (size_t i = 0; i < page->nodes.count; i++)
+        node_list_add(&answer->nodes, node_ref(page->nodes.items[i]));
+    answer->last = page->last;
+}
+
 static void on_frame(void *context, const void *data, size_t size)
 {
     struct exchange *exchange = context;
@@ -125,16 +135,19 @@ static void on_frame(void *context, const void *data, size_t size)
     bool sound = message_decode(data, size, &message, NULL);
     if (sound && message.type == MESSAGE_UNKNOWN)
         return;
-    if (sound && message.type == MESSAGE_PAGE && message.page.json)
-        exchange->answer = xstrdup(message.page.json);
-    else if (sound && message.type == MESSAGE_ERROR && message.failure.message)
+    if (sound && message.type == MESSAGE_PAGE && (message.page.json || exchange->answer->json)) {
+        add_page(exchange->answer, &message.page);
+        if (!message.page.last)
+            return;
+    } else if (sound && message.type == MESSAGE_ERROR && message.failure.message) {
         error_set(exchange->error, message.failure.code ? message.failure.code : ERROR_FAILED, "%s",
                   message.failure.message);
-    else
+    } else {
         error_set(exchange->error, ERROR_FAILED,
                   "the agent in %s sent an answer that makes no sense; check that both programs "
                   "come from one installation",
                   exchange->state_dir);
+    }
     finish(exchange);
 }
 
@@ -179,8 +192,8 @@ static void on_deadline(struct timer *timer)
     finish(exchange);
 }
 
-char *local_ask(const char *state_dir, const struct request *request, millis timeout,
-                struct error *error)
+static struct page *ask(const char *state_dir, const struct request *request, millis timeout,
+                        struct error *error)
 {
     struct exchange exchange = {
         .state_dir = state_dir,
@@ -192,6 +205,7 @@ char *local_ask(const char *state_dir, const struct request *request, millis tim
     };
     if (!exchange.loop)
         return NULL;
+    exchange.answer = shape_new(&page_shape);
     struct message message = {.type = MESSAGE_REQUEST, .request = *request};
     message.request.id = 1;
     message_encode(&message, &exchange.request);
@@ -201,7 +215,32 @@ char *local_ask(const char *state_dir, const struct request *request, millis tim
     loop_run(exchange.loop);
     loop_free(exchange.loop);
     buf_free(&exchange.request);
-    return exchange.answer;
+    if (exchange.answer->last)
+        return exchange.answer;
+    shape_free(&page_shape, exchange.answer);
+    return NULL;
+}
+
+char *local_ask(const char *state_dir, const struct request *request, millis timeout,
+                struct error *error)
+{
+    struct page *answer = ask(state_dir, request, timeout, error);
+    char *json = answer ? xstrdup(answer->json) : NULL;
+    shape_free(&page_shape, answer);
+    return json;
+}
+
+muster_result *local_ask_nodes(const char *state_dir, const struct request *request, millis timeout,
+                               char **about, struct error *error)
+{
+    struct page *answer = ask(state_dir, request, timeout, error);
+    if (!answer)
+        return NULL;
+    *about = answer->json;
+    answer->json = NULL;
+    muster_result *result = NEW(muster_result);
+    *result = (muster_result){.op = OP_NODES, .page = answer};
+    return result;
 }
 
 bool local_await_exit(const char *state_dir, millis timeout)

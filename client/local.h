@@ -1,6 +1,7 @@
 /* The agent on this machine: finding it, and asking it something through its socket. */
 #pragma once
 
+#include "client/muster.h"
 #include "common/wire/message.h"
 
 /* In an agent's state folder. */
@@ -21,6 +22,12 @@ char *local_find_in(const char *const parents[], const char *name, struct error 
  */
 char *local_ask(const char *state_dir, const struct request *request, millis timeout,
                 struct error *error);
+/*
+ * The same for OP_NODES, which the agent's mirror answers. `about` gets the JSON that says what is
+ * mirrored and how stale it is, which the caller frees.
+ */
+muster_result *local_ask_nodes(const char *state_dir, const struct request *request, millis timeout,
+                               char **about, struct error *error);
 
 /* Whether the agent has let go of its folder, waiting up to `timeout` for that. */
 bool local_await_exit(const char *state_dir, millis timeout);

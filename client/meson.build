@@ -15,6 +15,7 @@ client_sources = files(
   'driver/life_file.c',
   'driver/router.c',
   'local.c',
+  'mirror.c',
   'session/calls.c',
   'session/dials.c',
   'session/link.c',

@@ -33,6 +33,9 @@ reconnect-timeout: never
 #  memory: 480Gi
 #  example.com/licence: 2
 
+# Keep a copy of the nodes for `muster nodes --local`: true for all of them, or a selector.
+#mirror: zone=eu-1
+
 # A shell command to run when another node dies. The event's JSON is on its standard input.
 #on-death: logger "$MUSTER_NODE died ($MUSTER_REASON)"
 

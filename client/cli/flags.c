@@ -7,7 +7,6 @@
 
 #include "common/base/text.h"
 #include "common/base/times.h"
-#include "common/label/selector.h"
 #include "common/wire/node.h"
 
 #define COMMON(KIND, member) OPTION_INTO(KIND, struct common_settings, member)
@@ -73,14 +72,6 @@ bool flags_take_next(const char *word)
         }
     }
     return text_equal(word + 2, TIMEOUT_FLAG);
-}
-
-bool check_selector(const char *text, struct error *error)
-{
-    struct selector *selector = selector_parse(text, error);
-    bool sound = selector != NULL;
-    selector_free(selector);
-    return sound;
 }
 
 bool check_reason(const char *text, struct error *error)

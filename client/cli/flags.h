@@ -2,12 +2,13 @@
 #pragma once
 
 #include "client/cli/command.h"
+#include "common/label/selector.h"
 
 /* For a command's table, whose struct has a `char *selector`. */
 #define SELECTOR_OPTION(type) \
     { \
         "selector", OPTION_INTO(TEXT, type, selector), \
-            .letter = 'l', .value = "SEL", .check = check_selector, \
+            .letter = 'l', .value = "SEL", .check = selector_check, \
             .help = "only nodes whose labels match, as in 'gpu in (a100,h100),zone!=eu-2,!spot'" \
     }
 
@@ -22,7 +23,6 @@ void flags_add_common(struct options *options, struct run *run, struct common_ro
 /* Whether this word is a common option whose value is the next word. */
 bool flags_take_next(const char *word);
 
-bool check_selector(const char *text, struct error *error);
 bool check_reason(const char *text, struct error *error);
 bool check_when(const char *text, struct error *error);
 /* Reads what check_when() has passed. NULL gives 0, which no time does. */

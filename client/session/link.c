@@ -131,6 +131,7 @@ static void adopt(struct session *session, struct dial *dial, const struct welco
         dials_drop_all(session, true);
 
     link->number++;
+    link->status.connections = link->number;
     link->best = dial->address;
     link->status.head = address_format(&dial->address);
     link->status.heartbeat = millis_clamp(welcome->heartbeat, 1, 60 * MINUTE);

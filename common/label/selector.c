@@ -86,3 +86,11 @@ void term_format(const struct term *term, struct buf *out)
         buf_puts(out, ")");
     }
 }
+
+bool selector_check(const char *text, struct error *error)
+{
+    struct selector *selector = selector_parse(text, error);
+    bool sound = selector != NULL;
+    selector_free(selector);
+    return sound;
+}

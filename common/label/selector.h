@@ -33,6 +33,8 @@ struct selector {
 /* ERROR_INVALID, with the column and the rule. Empty text has no terms. */
 struct selector *selector_parse(const char *text, struct error *error);
 void selector_free(struct selector *selector);
+/* Whether it would parse. */
+bool selector_check(const char *text, struct error *error);
 
 bool selector_matches(const struct selector *selector, const struct labels *labels);
 /* `value` is what the labels have under the term's key, or NULL. */

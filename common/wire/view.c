@@ -42,29 +42,37 @@ static struct entry *find(const struct view *view, const char *name)
     return entry;
 }
 
+void view_drop(struct view *view, const char *name)
+{
+    struct entry *entry = find(view, name);
+    if (!entry)
+        return;
+    HASH_DEL(view->by_name, entry);
+    label_index_remove(view->index, entry->slot);
+    node_unref(entry->node);
+    free(entry);
+}
+
 void view_put(struct view *view, struct node *node)
 {
     struct entry *entry = find(view, node->name);
-    /* An earlier life's death may be amended while a later one holds the name. */
-    if (node->death && (!entry || strcmp(entry->node->id, node->id) != 0))
+    if (node->death) {
+        /* An earlier life's death may be amended while a later one holds the name. */
+        if (entry && strcmp(entry->node->id, node->id) == 0)
+            view_drop(view, node->name);
         return;
+    }
 
     node_ref(node);
-    bool indexed = entry && !node->death && labels_equal(entry->node->labels, node->labels);
+    bool indexed = entry && labels_equal(entry->node->labels, node->labels);
     if (entry) {
         HASH_DEL(view->by_name, entry);
         if (!indexed)
             label_index_remove(view->index, entry->slot);
         node_unref(entry->node);
-    }
-    if (node->death) {
-        node_unref(node);
-        free(entry);
-        return;
-    }
-
-    if (!entry)
+    } else {
         entry = NEW(struct entry);
+    }
     entry->node = node;
     HASH_ADD_KEYPTR(hh, view->by_name, node->name, strlen(node->name), entry);
     if (!indexed)

@@ -11,6 +11,8 @@ void view_free(struct view *view);
 
 /* Takes in the node as it now stands, in place of what its name had. A dead one is dropped. */
 void view_put(struct view *view, struct node *node);
+/* Forgets the node of that name, if there is one. */
+void view_drop(struct view *view, const char *name);
 
 /* Borrowed until the next change; NULL if there is none. */
 struct node *view_find(const struct view *view, const char *name);

@@ -1,13 +1,18 @@
 #include "client/cli/ask.h"
 #include "client/cli/flags.h"
 #include "client/cli/show/node_tables.h"
+#include "client/cli/show/words.h"
+#include "client/local.h"
 #include "common/base/text.h"
+#include "common/wire/json.h"
 
 struct settings {
     char *selector;
     char *state;
     bool all;
     bool missing;
+    bool local;
+    char *name;
 };
 
 static bool check_state(const char *text, struct error *error)
@@ -22,6 +27,11 @@ static const struct option_spec options[] = {
     {"all", OPTION_INTO(FLAG, struct settings, all), .help = "dead lives too"},
     {"missing", OPTION_INTO(FLAG, struct settings, missing),
      .help = "machines that died and have not come back, the preempted and idle aside"},
+    {"local", OPTION_INTO(FLAG, struct settings, local),
+     .help = "ask this machine's agent, which needs --mirror, and not the head; --state-dir is "
+             "then the agent's"},
+    {"name", OPTION_INTO(TEXT, struct settings, name), .value = "NAME", .check = node_name_check,
+     .help = "with --local: which agent, where several are running"},
     {0},
 };
 
@@ -30,6 +40,8 @@ static void explain_none(const struct settings *settings)
     const char *which = settings->selector ? "matching " : "";
     if (settings->missing)
         note("no %smachine is missing", which);
+    else if (settings->local)
+        note("the mirror has no %snode", settings->selector || settings->state ? "such " : "");
     else if (settings->state)
         note("no %snode is %s", which, settings->state);
     else if (settings->selector)
@@ -41,6 +53,33 @@ static void explain_none(const struct settings *settings)
         note("no node is alive; start one with `muster agent`, or see `muster deaths`");
 }
 
+static void note_mirror(const json_t *about)
+{
+    const char *selector = member_text(about, "selector");
+    const char *problem = member_text(about, "problem");
+    if (selector[0])
+        note("this agent mirrors only the nodes that match %s", text_quote(selector).text);
+    if (problem[0])
+        note("this list has been stale for %s: %s",
+             duration_round(member_seconds(about, "stale_seconds")).text, problem);
+}
+
+static muster_result *ask_mirror(struct run *run, muster_request *request, struct error *error)
+{
+    const struct settings *settings = run->settings;
+    AUTO_FREE char *folder = local_find(run->common.state_dir, settings->name, error);
+    if (!folder)
+        return NULL;
+    AUTO_FREE char *text = NULL;
+    muster_result *result =
+        local_ask_nodes(folder, request_of(request), run->common.reconnect_timeout, &text, error);
+    if (result) {
+        AUTO_JSON json_t *about = json_loads(text, 0, NULL);
+        note_mirror(about);
+    }
+    return result;
+}
+
 static bool list_nodes(struct run *run, struct error *error)
 {
     const struct settings *settings = run->settings;
@@ -48,13 +87,22 @@ static bool list_nodes(struct run *run, struct error *error)
     if (settings->missing && settings->state && !text_equal(settings->state, "dead"))
         return FAIL(error, ERROR_INVALID, "a missing machine is never %s; drop --state",
                     settings->state);
+    if (settings->local && (only_dead || settings->all))
+        return FAIL(
+            error, ERROR_INVALID,
+            "a mirror holds no dead nodes; drop --local to use --all, --missing or --state dead");
+    if (settings->name && !settings->local)
+        return FAIL(error, ERROR_INVALID,
+                    "--name chooses the agent for --local; to see one node, use `muster node %s`",
+                    settings->name);
 
     AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_NODES);
     muster_request_set_selector(request, settings->selector);
     muster_request_set_state(request, settings->state);
     muster_request_set_all(request, settings->all);
     muster_request_set_missing(request, settings->missing);
-    AUTO_RESULT muster_result *result = ask_head(run, request, error);
+    AUTO_RESULT muster_result *result =
+        settings->local ? ask_mirror(run, request, error) : ask_head(run, request, error);
     if (!result || answer_with_json(run, result))
         return result;
     if (muster_result_count(result) == 0)
@@ -67,7 +115,8 @@ static const struct usage usage = {
     .name = "muster nodes",
     .summary = "Lists the alive and suspect nodes by name.",
     .example = "muster nodes -l 'gpu in (a100,h100),zone!=eu-2'\n"
-               "muster nodes --missing",
+               "muster nodes --missing\n"
+               "muster nodes --local -l zone=eu-1",
 };
 
 const struct command nodes_command = {

@@ -26,9 +26,9 @@ static bool check_signal(const char *text, struct error *error)
 
 static const struct option_spec options[] = {
     SELECTOR_OPTION(struct settings),
-    {"prefer", INTO(TEXTS, prefer), .value = "SEL", .check = check_selector,
+    {"prefer", INTO(TEXTS, prefer), .value = "SEL", .check = selector_check,
      .help = "rank nodes that match this first; an earlier one outweighs all later"},
-    {"fallback", INTO(TEXTS, fallback), .value = "SEL", .check = check_selector,
+    {"fallback", INTO(TEXTS, fallback), .value = "SEL", .check = selector_check,
      .help = "use this in place of -l if that gives too few nodes; tried in order"},
     {"resources", INTO(RESOURCES, resources), .help = "what to take on each node, as in cpu=8,gpu=0.5,memory=64Gi"},
     {"count", INTO(COUNT, count), .initial = "1", .least = 1, .most = LIMIT_GANG, .help = "take this many nodes, or none"},

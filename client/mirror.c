@@ -1,0 +1,181 @@
+#include "client/mirror.h"
+
+#include <assert.h>
+
+#include "client/inside.h"
+#include "common/base/text.h"
+#include "common/wire/view.h"
+
+enum {
+    /* Then the loop's other work gets its turn. */
+    EVENTS_A_TURN = 1024,
+    REOPEN_MS = 1000,
+};
+
+struct mirror {
+    struct loop *loop;
+    muster_client *client;
+    char *text;
+    struct selector *selector;
+    struct view *view;   /* NULL until the first snapshot */
+    muster_watch *watch; /* NULL between two */
+    struct timer again;
+    int64_t ready_on;     /* the connection on which this watch last caught up, or 0 */
+    millis behind_since;  /* NEVER while it follows the head */
+    struct error failure; /* what ended the last watch */
+};
+
+/* A connection that was only silent goes on where it stopped, with no new "ready". */
+static void judge_freshness(struct mirror *mirror, struct link_status *link)
+{
+    client_link_status(mirror->client, link);
+    if (link->connected && link->connections == mirror->ready_on)
+        mirror->behind_since = NEVER;
+    else if (mirror->behind_since == NEVER)
+        mirror->behind_since = link->connected ? clock_now() : link->away_since;
+}
+
+static void lose_watch(struct mirror *mirror, muster_error *why)
+{
+    error_take(why, &mirror->failure);
+    muster_watch_close(mirror->watch);
+    mirror->watch = NULL;
+    mirror->ready_on = 0;
+    loop_set_timer(mirror->loop, &mirror->again, clock_now() + REOPEN_MS);
+}
+
+static void open_watch(struct mirror *mirror)
+{
+    muster_request *request = muster_request_new(MUSTER_WATCH);
+    muster_request_set_selector(request, mirror->text);
+    muster_request_set_snapshot(request, true);
+    muster_error *error = NULL;
+    mirror->watch = muster_watch_open(mirror->client, request, &error);
+    muster_request_free(request);
+    if (!mirror->watch)
+        lose_watch(mirror, error);
+}
+
+static void take_node(struct mirror *mirror, struct node *node)
+{
+    /* The event that takes a node's labels out of the selector is the last to come of it. */
+    if (node->death || selector_matches(mirror->selector, node->labels))
+        view_put(mirror->view, node);
+    else
+        view_drop(mirror->view, node->name);
+}
+
+static void take_event(struct mirror *mirror, const struct event *event)
+{
+    if (event->type == EVENT_RESET) {
+        view_free(mirror->view);
+        mirror->view = view_new();
+        for (size_t i = 0; i < event->nodes.count; i++)
+            take_node(mirror, event->nodes.items[i]);
+    } else if (event->type == EVENT_READY) {
+        struct link_status link;
+        client_link_status(mirror->client, &link);
+        mirror->ready_on = link.connections;
+        mirror->failure.code = ERROR_NONE;
+    } else if (event->node && mirror->view) {
+        take_node(mirror, event->node);
+    }
+}
+
+/* Returns whether there was an event. */
+static bool read_event(struct mirror *mirror)
+{
+    muster_error *error = NULL;
+    muster_event *event = muster_watch_next(mirror->watch, 0, &error);
+    if (event) {
+        take_event(mirror, event_of(event));
+        muster_event_free(event);
+        return true;
+    }
+    if (muster_error_code(error) == MUSTER_TIMED_OUT)
+        muster_error_free(error);
+    else
+        lose_watch(mirror, error);
+    return false;
+}
+
+void mirror_poll(struct mirror *mirror)
+{
+    if (!mirror)
+        return;
+    for (int taken = 0; mirror->watch && read_event(mirror);) {
+        if (++taken == EVENTS_A_TURN) {
+            loop_set_timer(mirror->loop, &mirror->again, clock_now());
+            break;
+        }
+    }
+    judge_freshness(mirror, &(struct link_status){0});
+}
+
+static void on_again(struct timer *timer)
+{
+    struct mirror *mirror = CONTAINER_OF(timer, struct mirror, again);
+    if (!mirror->watch)
+        open_watch(mirror);
+    mirror_poll(mirror);
+}
+
+struct mirror *mirror_new(struct loop *loop, muster_client *client, const char *selector)
+{
+    struct mirror *mirror = NEW(struct mirror);
+    *mirror = (struct mirror){
+        .loop = loop,
+        .client = client,
+        .text = xstrdup(selector),
+        .selector = selector_parse(selector, NULL),
+        .again.fire = on_again,
+        .behind_since = clock_now(),
+    };
+    assert(mirror->selector);
+    open_watch(mirror);
+    return mirror;
+}
+
+void mirror_free(struct mirror *mirror)
+{
+    if (!mirror)
+        return;
+    loop_set_timer(mirror->loop, &mirror->again, NEVER);
+    muster_watch_close(mirror->watch);
+    view_free(mirror->view);
+    selector_free(mirror->selector);
+    free(mirror->text);
+    free(mirror);
+}
+
+void mirror_status(struct mirror *mirror, struct mirror_status *status)
+{
+    struct link_status link;
+    judge_freshness(mirror, &link);
+    *status = (struct mirror_status){.selector = mirror->text, .stale = -1};
+    if (mirror->behind_since == NEVER)
+        return;
+    status->stale = millis_max(clock_now() - mirror->behind_since, 0);
+    status->problem = link.connected ? mirror->failure : link.problem;
+    if (!status->problem.code)
+        error_set(&status->problem, ERROR_UNREACHABLE, "%s",
+                  link.connected ? "it is catching up with the head" : "the head does not answer");
+}
+
+bool mirror_select(struct mirror *mirror, const char *selector, enum node_state state,
+                   node_list *nodes, struct error *error)
+{
+    if (!mirror->view) {
+        struct mirror_status status;
+        mirror_status(mirror, &status);
+        return FAIL(error, ERROR_UNREACHABLE, "the mirror knows nothing yet: %s",
+                    status.problem.message);
+    }
+    struct selector *parsed = selector_parse(or_empty(selector), error);
+    if (!parsed)
+        return false;
+    view_select(mirror->view, parsed, state, nodes);
+    node_list_sort(nodes);
+    selector_free(parsed);
+    return true;
+}
