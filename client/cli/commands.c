@@ -6,6 +6,7 @@ extern const struct command status_command, nodes_command, node_command, deaths_
     events_command, watch_command, wait_command, self_command, leave_command, backup_command,
     rotate_command;
 extern const struct command place_command, leases_command, release_command;
+extern const struct command drain_command, undrain_command, forget_command;
 
 static const struct command head_command = {"head", "run the head, which keeps the roll",
                                             .program = "muster-head"};
@@ -26,6 +27,9 @@ static const struct row {
     {&place_command, "Put work on nodes"},
     {&leases_command},
     {&release_command},
+    {&drain_command, "Take machines out of service"},
+    {&undrain_command},
+    {&forget_command},
     {&self_command, "Talk to this machine's agent"},
     {&leave_command},
     {&backup_command, "Look after the head"},

@@ -72,6 +72,7 @@ def test_self_agrees_with_the_head(agent, head):
     answer = call(agent).ask("self")
     sources = answer.pop("label_sources")
     assert answer == {
+        "drain": None,
         **{key: node[key] for key in ("id", "name", "address", "version", "labels", "resources")},
         "pid": agent.pid, "state": "joined", "problem": None, "state_dir": str(agent.state_dir),
         "head": {"connected": True, "address": head.address, "stale_seconds": 0, "problem": None,

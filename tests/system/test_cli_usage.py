@@ -8,8 +8,8 @@ import pytest
 
 from harness import Machine
 
-COMMANDS = """status nodes node deaths events watch wait place leases release self leave backup
-    rotate head agent""".split()
+COMMANDS = """status nodes node deaths events watch wait place leases release drain undrain
+    forget self leave backup rotate head agent""".split()
 ASKING = [
     ["status"], ["nodes"], ["node", "a"], ["deaths"], ["events"], ["watch"], ["wait"],
     ["backup", "copy"], ["rotate", "user"], ["place"], ["leases"], ["release", "abcd"],

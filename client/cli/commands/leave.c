@@ -3,6 +3,7 @@
 #include "client/cli/show/words.h"
 #include "client/local.h"
 #include "common/base/text.h"
+#include "common/limits.h"
 #include "common/wire/json.h"
 
 /* How long the agent waits for the head before it answers, and how long we give it to exit. */
@@ -32,7 +33,7 @@ static json_t *tell_agent(struct run *run, const char *folder, struct error *err
         .reason = settings->reason ? text_find(reason_names, settings->reason) : REASON_NONE,
         .message = message,
     };
-    millis timeout = after(GOODBYE_WAIT, run->common.reconnect_timeout);
+    millis timeout = after(LIMIT_COMMAND_STOP_MS + GOODBYE_WAIT, run->common.reconnect_timeout);
     char *text = local_ask(folder, &request, timeout, error);
     return text ? answer_parse(text, error) : NULL;
 }

@@ -26,6 +26,17 @@ static void add_death(struct table *fields, const struct death *death, millis no
     add_time(fields, "Died", death->time, now);
 }
 
+static void add_drain(struct table *fields, const struct drain *drain, millis now)
+{
+    AUTO_BUF struct buf text = {0};
+    words_drain(&text, drain, now);
+    if (drain->message && drain->message[0])
+        buf_printf(&text, ": %s", drain->message);
+    table_field(fields, "Drain", TONE_WARNING, "%s", text.data);
+    table_field(fields, "Drained by", TONE_PLAIN, "%s", drain->by ? drain->by : "");
+    add_time(fields, "Drained", drain->time, now);
+}
+
 static void add_labels(struct table *fields, const struct labels *labels)
 {
     for (size_t i = 0; i < labels_count(labels); i++) {
@@ -47,6 +58,8 @@ static void show_node(struct output *output, const struct node *node)
     table_field(fields, "State", words_state_tone(node), "%s", name_of(state_names, node->state));
     if (node->death)
         add_death(fields, node->death, now);
+    else if (node->drain)
+        add_drain(fields, node->drain, now);
     add_time(fields, "Last seen", node->last_seen, now);
     add_time(fields, "Joined", node->joined, now);
     table_field(fields, "Address", TONE_PLAIN, "%s", node->address ? node->address : "");

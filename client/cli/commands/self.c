@@ -12,6 +12,14 @@ static void add_state(struct table *fields, const json_t *self)
                 state, problem[0] ? ": " : "", problem);
 }
 
+static void add_drain(struct table *fields, const json_t *drain)
+{
+    AUTO_BUF struct buf text = {0};
+    words_drain_json(&text, drain);
+    table_field(fields, "Drain", TONE_WARNING, "%s", buf_text(&text));
+    table_field(fields, "Drain hook", TONE_PLAIN, "%s", member_text(drain, "hook"));
+}
+
 static void add_link(struct table *fields, const json_t *head)
 {
     const char *problem = member_text(head, "problem");
@@ -58,6 +66,7 @@ static void show_self(struct output *output, const json_t *self)
     table_field(fields, "Name", TONE_PLAIN, "%s", member_text(self, "name"));
     table_field(fields, "Id", TONE_PLAIN, "%s", member_text(self, "id"));
     add_state(fields, self);
+    add_drain(fields, json_object_get(self, "drain"));
     add_link(fields, json_object_get(self, "head"));
     table_field(fields, "Address", TONE_PLAIN, "%s", member_text(self, "address"));
     table_field(fields, "Agent", TONE_PLAIN, "version %s, process %lld",

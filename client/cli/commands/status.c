@@ -34,6 +34,8 @@ static void add_nodes(struct table *fields, const json_t *nodes, const json_t *h
     table_field(fields, "Nodes", suspect ? TONE_WARNING : TONE_PLAIN,
                 "%lld alive, %lld suspect, %lld dead, %lld missing", member_count(nodes, "alive"),
                 suspect, member_count(nodes, "dead"), member_count(nodes, "missing"));
+    if (member_count(nodes, "draining") > 0)
+        table_field(fields, "Draining", TONE_WARNING, "%lld", member_count(nodes, "draining"));
     if (json_is_object(hold))
         table_field(fields, "Hold", TONE_BAD,
                     "%lld of %lld nodes are silent, so the head may be the one cut off; deaths by "

@@ -23,9 +23,11 @@ static enum tone tone_of(const struct event *event)
     switch (event->type) {
     case EVENT_JOINED:
     case EVENT_RECOVERED:
+    case EVENT_UNDRAINED:
     case EVENT_HOLD_LIFTED:
         return TONE_GOOD;
     case EVENT_SUSPECT:
+    case EVENT_DRAINING:
     case EVENT_HOLD:
     case EVENT_RESET:
         return TONE_WARNING;
@@ -64,6 +66,10 @@ static void describe(const struct event *event, struct screen screen, struct buf
     } else if (node && node->death) {
         words_death(detail, node->death);
         add_part(detail, ": ", node->death->message);
+    } else if (node && node->drain && event->type == EVENT_DRAINING) {
+        words_drain(detail, node->drain, event->time);
+        add_part(detail, ": ", node->drain->message);
+        add_part(detail, "; by ", node->drain->by);
     } else {
         add_part(detail, "", event->message);
         AUTO_BUF struct buf labels = {0};

@@ -20,6 +20,7 @@ static const struct column node_columns[] = {
     {"NAME"},
     {"ID", .spare = 1},
     {"STATE"},
+    {"DRAIN", .least = 11, .sparse = true},
     {"DEATH", .sparse = true},
     {"AGE", .spare = 2},
     {"SEEN", .spare = 3, .sparse = true},
@@ -31,13 +32,17 @@ static const struct column node_columns[] = {
 static void add_node(struct table *table, const struct node *node, millis now)
 {
     AUTO_BUF struct buf death = {0};
+    AUTO_BUF struct buf drain = {0};
     AUTO_BUF struct buf resources = {0};
     if (node->death)
         words_death(&death, node->death);
+    else if (node->drain)
+        words_drain(&drain, node->drain, now);
     words_resources(&resources, node->resources);
 
     add_identity(table, node);
     table_add(table, words_state_tone(node), name_of(state_names, node->state));
+    table_add(table, TONE_WARNING, drain.data);
     table_add(table, words_death_tone(node->death), death.data);
     table_add(table, TONE_PLAIN, words_span(node->joined, now).text);
     table_add(table, TONE_PLAIN,

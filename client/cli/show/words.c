@@ -76,6 +76,34 @@ void words_death(struct buf *out, const struct death *death)
                words_expected(death->expected));
 }
 
+void words_drain(struct buf *out, const struct drain *drain, millis now)
+{
+    buf_puts(out, name_of(reason_names, drain->reason));
+    if (drain->inherited)
+        buf_puts(out, ", inherited");
+    if (drain->deadline)
+        buf_printf(out, ", %s left", words_span(now, drain->deadline).text);
+    if (drain->leave)
+        buf_puts(out, ", then leaving");
+}
+
+void words_drain_json(struct buf *out, const json_t *drain)
+{
+    if (!json_is_object(drain))
+        return;
+    int reason = text_find(reason_names, member_text(drain, "reason"));
+    struct drain parts = {
+        .reason = reason < 0 ? REASON_NONE : reason,
+        .leave = json_is_true(json_object_get(drain, "leave")),
+        .inherited = json_is_true(json_object_get(drain, "inherited")),
+    };
+    if (!when_parse(member_text(drain, "deadline"), 0, &parts.deadline, NULL))
+        parts.deadline = 0;
+    words_drain(out, &parts, clock_wall());
+    if (member_text(drain, "message")[0])
+        buf_printf(out, ": %s", member_text(drain, "message"));
+}
+
 const char *member_text(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));

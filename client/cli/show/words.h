@@ -36,6 +36,10 @@ void words_resource(struct buf *list, const char *name, double units);
 void words_resources(struct buf *out, const struct resources *resources);
 /* "preempted (expected)". */
 void words_death(struct buf *out, const struct death *death);
+/* "preempted, 1m30s left". */
+void words_drain(struct buf *out, const struct drain *drain, millis now);
+/* The same from JSON, with its message. Nothing for null. */
+void words_drain_json(struct buf *out, const json_t *drain);
 
 /* From the JSON of a head or an agent: "" or 0 for what another version leaves out. */
 const char *member_text(const json_t *object, const char *key) NEVER_NULL;
