@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/answers.h"
+#include "agent/cloud/cloud.h"
 #include "agent/command.h"
 #include "agent/deaths.h"
 #include "agent/drains.h"
@@ -34,7 +35,9 @@ struct agent {
     struct drains *drains;
     struct command *command; /* NULL if it wraps none */
     struct goodbye *goodbye; /* to say once the command has gone */
-    struct mirror *mirror; /* NULL without --mirror */
+    struct mirror *mirror;   /* NULL without --mirror */
+    struct cloud *cloud;     /* NULL without --cloud */
+    struct task labelled;
     struct reload *reload;
     struct local *local; /* NULL if the socket could not be made */
 
@@ -142,9 +145,11 @@ static void warn_of_fixed_settings(const struct agent_settings *old,
         {"name", text_equal(old->name, new->name)},
         {"state-dir", text_equal(old->state_dir, new->state_dir)},
         {"join", text_equal(old->join, new->join)},
-        {"mirror", text_equal(old->mirror, new->mirror)},
         {"head", text_equal(old->head, new->head)},
         {"reconnect-timeout", old->reconnect_timeout == new->reconnect_timeout},
+        {"mirror", text_equal(old->mirror, new->mirror)},
+        {"cloud", old->cloud == new->cloud},
+        {"cloud-endpoint", text_equal(old->cloud_endpoint, new->cloud_endpoint)},
     };
     for (size_t i = 0; i < COUNT(fixed); i++) {
         if (!fixed[i].same)
@@ -157,10 +162,19 @@ static struct profile profile_of(const struct agent *agent)
     return joining_profile(agent->settings->name, agent->address, agent->labelling);
 }
 
+static void on_cloud_labels(struct task *task)
+{
+    struct agent *agent = CONTAINER_OF(task, struct agent, labelled);
+    cloud_add_labels(agent->cloud, agent->labelling);
+    struct profile profile = profile_of(agent);
+    member_set_profile(agent->member, &profile);
+}
+
 static void on_reloaded(void *context, const struct agent_settings *settings,
                         struct labelling *labelling)
 {
     struct agent *agent = context;
+    cloud_add_labels(agent->cloud, labelling);
     bool same = labels_equal(labelling->labels, agent->labelling->labels) &&
                 resources_equal(labelling->resources, agent->labelling->resources) &&
                 text_equal(settings->address, agent->address);
@@ -212,6 +226,10 @@ static bool prepare(struct agent *agent, struct error *error)
 
     log_info("muster-agent " MUSTER_VERSION " is starting as %s, with its state in %s",
              settings->name, settings->state_dir);
+    agent->cloud = settings->cloud ? cloud_open(settings, agent->signals.fd, error) : NULL;
+    if (settings->cloud && !agent->cloud)
+        return false;
+    cloud_add_labels(agent->cloud, agent->labelling);
     struct profile profile = profile_of(agent);
     agent->member = joining_start(settings, &profile, error);
     return agent->member;
@@ -226,6 +244,7 @@ static void start(struct agent *agent, int argc, char *const argv[])
                                (struct drains_owner){leave, agent, &agent->review});
     agent->command =
         command_start(agent->loop, &agent->children, agent->member, agent->settings, leave, agent);
+    cloud_follow(agent->cloud, agent->loop, agent->drains, &agent->labelled);
     agent->reload = reload_new(agent->loop, argc, argv, on_reloaded, agent);
 
     struct error error;
@@ -306,6 +325,7 @@ bool agent_run(const struct agent_settings *settings, int argc, char *const argv
         .signals = {.ready = on_signals, .fd = -1},
         .news.ready = on_news,
         .review.run = review,
+        .labelled.run = on_cloud_labels,
     };
     bool ok = prepare(&agent, error);
     if (ok) {
@@ -314,6 +334,7 @@ bool agent_run(const struct agent_settings *settings, int argc, char *const argv
         ok = finish(&agent, status, error);
     }
     unlock(&agent);
+    cloud_close(agent.cloud);
     loop_free(agent.loop);
     if (agent.signals.fd >= 0)
         close(agent.signals.fd);

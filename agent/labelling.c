@@ -1,5 +1,8 @@
 #include "agent/labelling.h"
 
+#include <assert.h>
+#include <string.h>
+
 #include "agent/detect.h"
 #include "common/config/label_file.h"
 #include "common/wire/json.h"
@@ -83,6 +86,18 @@ void labelling_free(struct labelling *labelling)
     labels_unref(labelling->labels);
     resources_unref(labelling->resources);
     free(labelling);
+}
+
+void labelling_add_weakest(struct labelling *labelling, const char *origin, struct labels *labels)
+{
+    size_t others = labelling->source_count;
+    APPEND(labelling->sources, labelling->source_count, (struct label_source){0});
+    memmove(labelling->sources + 1, labelling->sources, others * sizeof *labelling->sources);
+    labelling->sources[0] = (struct label_source){xstrdup(origin), labels_ref(labels)};
+    struct labels *all = labels_merge(labels, labelling->labels, NULL);
+    assert(all);
+    labels_unref(labelling->labels);
+    labelling->labels = all;
 }
 
 const char *labelling_origin(const struct labelling *labelling, const char *key)

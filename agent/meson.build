@@ -2,6 +2,13 @@ agent_sources = files(
   'agent.c',
   'answers.c',
   'bookmark.c',
+  'cloud/aws.c',
+  'cloud/azure.c',
+  'cloud/cloud.c',
+  'cloud/gcp.c',
+  'cloud/http.c',
+  'cloud/poller.c',
+  'cloud/provider.c',
   'command.c',
   'deaths.c',
   'detect.c',
@@ -21,7 +28,11 @@ agent_sources = files(
   'sysfs.c',
 )
 
-agent_lib = static_library('agent', agent_sources, dependencies: client)
+# Only its headers: --cloud loads the library itself.
+curl = dependency('libcurl').partial_dependency(compile_args: true, includes: true)
+libdl = cc.find_library('dl', required: false)
+
+agent_lib = static_library('agent', agent_sources, dependencies: [client, curl, libdl])
 agent = declare_dependency(link_with: agent_lib, dependencies: client)
 
 executable('muster-agent', 'main.c', dependencies: agent, install: true)

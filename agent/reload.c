@@ -7,10 +7,6 @@
 #include "common/base/log.h"
 #include "common/net/thread.h"
 
-enum {
-    FREE_WAIT_SECONDS = 1
-};
-
 struct reload {
     struct loop *loop;
     int argc;
@@ -80,13 +76,8 @@ struct reload *reload_new(struct loop *loop, int argc, char *const argv[], reloa
 void reload_free(struct reload *reload)
 {
     if (reload->busy) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += FREE_WAIT_SECONDS;
-        if (pthread_timedjoin_np(reload->thread, NULL, &deadline) != 0) {
-            pthread_detach(reload->thread);
+        if (!thread_join_within(reload->thread, SECOND))
             return;
-        }
         labelling_free(reload->labelling);
         tidy(reload);
     }

@@ -4,12 +4,15 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "agent/cloud/http.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/config/join_file.h"
 #include "common/config/state_dir.h"
 #include "common/label/selector.h"
 #include "common/net/address.h"
+
+const char *const cloud_names[] = {"none", "aws", "gcp", "azure", NULL};
 
 /* Elsewhere 0 often means no limit. Here it would kill every hook. */
 static bool check_hook_timeout(const char *text, struct error *error)
@@ -43,6 +46,11 @@ static const struct option_spec table[] = {
      .help = "a shell command to run when this node is drained, which gets the same"},
     {"hook-timeout", INTO(TIMEOUT, hook_timeout), .initial = "5m", .check = check_hook_timeout,
      .help = "how long a hook may run before it is killed"},
+    {"cloud", INTO(CHOICE, cloud), .choices = cloud_names, .initial = "none",
+     .help = "read labels and preemption notices from this cloud's metadata service"},
+    /* All three clouds answer at this address, so no name needs to be looked up. */
+    {"cloud-endpoint", INTO(TEXT, cloud_endpoint), .value = "URL", .check = http_endpoint_check,
+     .initial = "http://169.254.169.254", .help = "where that service is"},
     {"join", INTO(PATH, join), .value = "FILE",
      .help = "the join file (default: $MUSTER_JOIN, /etc/muster/agent.join, or the one in the "
              "head's state folder)"},

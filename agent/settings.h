@@ -3,6 +3,15 @@
 
 #include "common/config/options.h"
 
+enum cloud_kind {
+    CLOUD_NONE,
+    CLOUD_AWS,
+    CLOUD_GCP,
+    CLOUD_AZURE,
+};
+
+extern const char *const cloud_names[];
+
 struct agent_settings {
     /* Has `answer` for --help and --version, `check` and `config`. */
     struct options options;
@@ -19,6 +28,8 @@ struct agent_settings {
     millis hook_timeout;
     bool report_exit;
     char *mirror; /* a selector, "" for all nodes, or NULL for no mirror */
+    enum cloud_kind cloud;
+    char *cloud_endpoint;
 
     /* As given. labelling_load() turns these into the node's. */
     struct given_labels labels;

@@ -50,6 +50,9 @@ enum {
     /* For each connection. One that waits for the answer to a leave has no time limit. */
     LIMIT_LOCAL_REQUESTS = 8,
     LIMIT_LOCAL_MS = 10000,
+    /* One answer from a cloud's metadata service, with its headers. */
+    LIMIT_CLOUD_ANSWER = 256 * KIB,
+    LIMIT_CLOUD_MS = 5000,
     /* For an agent to tidy up and exit, once its goodbye is over. */
     LIMIT_EXIT_MS = 10000,
     /* Between the SIGTERM and the SIGKILL that stop a wrapped command. */

@@ -33,6 +33,12 @@ reconnect-timeout: never
 #  memory: 480Gi
 #  example.com/licence: 2
 
+# Read labels and preemption notices from the metadata service of aws, gcp or azure.
+#cloud: none
+
+# Where that service is. All three clouds use this address.
+#cloud-endpoint: http://169.254.169.254
+
 # Keep a copy of the nodes for `muster nodes --local`: true for all of them, or a selector.
 #mirror: zone=eu-1
 

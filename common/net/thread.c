@@ -24,3 +24,13 @@ bool thread_start(pthread_t *thread, void *(*run)(void *argument), void *argumen
     errno = cause;
     return cause == 0 || FAIL_ERRNO(error, "cannot start a thread");
 }
+
+bool thread_join_within(pthread_t thread, millis time)
+{
+    millis end = clock_wall() + time;
+    struct timespec deadline = {end / SECOND, end % SECOND * 1000000};
+    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
+        return true;
+    pthread_detach(thread);
+    return false;
+}

@@ -4,10 +4,13 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "common/base/clock.h"
 #include "common/base/error.h"
 
 bool thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument,
                   struct error *error);
+/* Whether it ended in that time. If not it is detached, and what it uses must not be freed. */
+bool thread_join_within(pthread_t thread, millis time);
 
 /* Threads started between these two calls inherit a mask that blocks every signal. */
 sigset_t signals_block(void);

@@ -1,0 +1,65 @@
+/* Compute Engine's metadata server. */
+#include <string.h>
+#include <strings.h>
+
+#include "agent/cloud/provider.h"
+
+#define INSTANCE "/computeMetadata/v1/instance/"
+/* The notice names no time. */
+#define WARNING (30 * SECOND)
+
+static bool get(struct metadata *metadata, const char *path, struct http_answer *answer,
+                struct error *error)
+{
+    return http_ask(metadata->http, "GET", path, "Metadata-Flavor: Google", answer, error);
+}
+
+static bool read_flag(struct metadata *metadata, const char *path, bool *flag, struct error *error)
+{
+    AUTO_ANSWER struct http_answer answer = {0};
+    if (!get(metadata, path, &answer, error) || !http_answer_ok(&answer, path, error))
+        return false;
+    *flag = strcasecmp(buf_text(&answer.body), "TRUE") == 0;
+    return *flag || strcasecmp(buf_text(&answer.body), "FALSE") == 0 ||
+           provider_puzzled(&answer, path, error);
+}
+
+/* The last part of a name such as projects/123/zones/us-central1-a. */
+static bool read_name(struct metadata *metadata, const char *path, char **name, struct error *error)
+{
+    AUTO_ANSWER struct http_answer answer = {0};
+    if (!get(metadata, path, &answer, error) || !provider_fact(&answer, path, name, error))
+        return false;
+    const char *slash = *name ? strrchr(*name, '/') : NULL;
+    if (slash)
+        replace_text(name, slash + 1);
+    return true;
+}
+
+static bool read_facts(struct metadata *metadata, char *facts[FACT_COUNT], struct error *error)
+{
+    bool spot;
+    if (!read_name(metadata, INSTANCE "zone", &facts[FACT_ZONE], error) ||
+        !read_name(metadata, INSTANCE "machine-type", &facts[FACT_INSTANCE_TYPE], error) ||
+        !read_flag(metadata, INSTANCE "scheduling/preemptible", &spot, error))
+        return false;
+    const char *zone = facts[FACT_ZONE];
+    const char *dash = zone ? strrchr(zone, '-') : NULL;
+    if (dash)
+        facts[FACT_REGION] = xstrndup(zone, (size_t)(dash - zone));
+    facts[FACT_MARKET] = xstrdup(spot ? MARKET_SPOT : MARKET_ON_DEMAND);
+    return true;
+}
+
+static bool read_notice(struct metadata *metadata, struct preemption *notice, struct error *error)
+{
+    bool preempted;
+    notice->deadline = clock_now() + WARNING;
+    if (!read_flag(metadata, INSTANCE "preempted", &preempted, error))
+        return false;
+    if (preempted)
+        notice->message = xstrdup("GCP is preempting this instance");
+    return true;
+}
+
+const struct provider gcp_provider = {read_facts, read_notice};
