@@ -42,8 +42,7 @@ static void read_join_file(const char *data, size_t size)
     }
     REQUIRE(token_valid(join.cluster) && token_valid(join.secret));
     AUTO_BUF struct buf text = {0};
-    AUTO_FREE char *certificate = join.certificate;
-    join.certificate = NULL; /* the head writes only its own, which is plain PEM */
+    replace_text(&join.certificate, NULL); /* the head writes only its own, which is plain PEM */
     join_file_format(&join, &text);
     REQUIRE(join_file_parse("agent.join", text.data, text.size, &again, NULL));
     REQUIRE(token_equal(join.secret, again.secret) && join.role == again.role);

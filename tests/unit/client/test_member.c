@@ -113,7 +113,7 @@ START_TEST(second_of_a_name_waits_for_the_first_to_leave)
     muster_member *first = join("a", "eu");
     muster_options_set_log(options, count_refusals, &refusals);
     muster_member *second = start_joining(muster_profile_new("a"));
-    wait_until(refusals > 0);
+    wait_until(atomic_load(&refusals) > 0);
     assert_fails(muster_member_wait(second, BRIEF, &error), MUSTER_TIMED_OUT, "held by the node");
     muster_member_close(first);
     AUTO_NODE muster_node *node = muster_member_wait(second, PATIENCE, &error);
