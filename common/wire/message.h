@@ -144,12 +144,12 @@ struct request {
     bool leave;
     bool vacant;  /* wait until no draining node that matches has a lease */
     bool waiting; /* list only the requests that wait */
-    char *lease;  /* to release; or in a placement, that it has been granted before */
+    bool dry_run;
+    char *lease; /* to release; or in a placement, that it has been granted before */
     struct demand *demand;
     millis wait, waited;
     millis ttl;
     millis holder_timeout; /* 0 for a detached lease */
-    bool dry_run;
 };
 
 /* More, and cancel. */

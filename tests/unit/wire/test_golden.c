@@ -1,6 +1,7 @@
 /*
- * The bytes of each message, with every field. Released programs speak these, so a line here is
- * only ever added to. In octal, \22n is an array of n, \20n a map of n, and \24n a text of n bytes.
+ * The bytes of each message, and the name and kind of every field. Released programs speak these,
+ * so a line here is only ever added to. In octal, \22n is an array of n, \20n a map of n, and \24n
+ * a text of n bytes.
  */
 #include "common/base/text.h"
 #include "tests/unit/wire/fixture.h"
@@ -122,6 +123,30 @@ START_TEST(message_has_its_bytes)
     resources_unref(node.resources);
 }
 
+/* The other fields. One that the codec no longer knew would be skipped, and so be missing. */
+static const char *const samples[] = {
+    "['request', {'id': 1, 'self': true, 'by': 'b', 'deadline': 1, 'leave': true, 'vacant': true, "
+    "'waiting': true, 'lease': 'l', 'demand': {'selector': 's', 'prefer': [{'selector': 'p'}], "
+    "'fallback': [{'selector': 'f'}], 'resources': {'gpu': 1}, 'count': 2, 'same': 'a', "
+    "'spread': 'b', 'pack': true}, 'wait': 3, 'waited': 4, 'ttl': 5, 'holder_timeout': 6, "
+    "'dry_run': true}]",
+    "['page', {'nodes': [{'available': {'gpu': 1}, 'leases': 1, 'idle': 2, 'drain': {'time': 3, "
+    "'length': 4, 'leave': true, 'own': true, 'inherited': true}, 'id': '$a', 'name': 'n'}], "
+    "'events': [{'cursor': 'c'}]}]",
+    "['page', {'leases': [{'id': '$b', 'state': 'node-died', 'demand': {}, 'by': 'b', "
+    "'nodes': [{'id': '$a', 'name': 'n'}], 'time': 1, 'ttl': 2, 'holder_timeout': 3, "
+    "'explanation': 'e', 'impossible': true, 'dead': {'id': '$a', 'name': 'n'}}], 'anew': true}]",
+};
+
+START_TEST(no_field_is_lost)
+{
+    AUTO_BUF struct buf expected = packed(samples[_i]), bytes = {0};
+    AUTO_MESSAGE struct message decoded;
+    ck_assert(message_decode(expected.data, expected.size, &decoded, NULL));
+    message_encode(&decoded, &bytes);
+    ck_assert(same_bytes(&bytes, &expected));
+}
+
 static const struct {
     const char *const *names;
     const char *words;
@@ -152,5 +177,6 @@ START_TEST(no_name_is_lost)
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, message_has_its_bytes, 0, COUNT(golden));
+    tcase_add_loop_test(tests, no_field_is_lost, 0, COUNT(samples));
     tcase_add_loop_test(tests, no_name_is_lost, 0, COUNT(vocabularies));
 }
