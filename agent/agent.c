@@ -300,7 +300,7 @@ static bool finish(struct agent *agent, int *exit_status, struct error *error)
     reload_free(agent->reload);
     mirror_free(agent->mirror);
     deaths_free(agent->deaths);
-    drains_free(agent->drains);
+    drains_close(agent->drains);
     command_free(agent->command);
     member_abandon(agent->member);
     log_departure(agent, &status);

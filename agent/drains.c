@@ -239,7 +239,7 @@ struct drains *drains_new(struct loop *loop, struct children *children, muster_m
     return drains;
 }
 
-void drains_free(struct drains *drains)
+void drains_close(struct drains *drains)
 {
     loop_set_timer(drains->loop, &drains->again, NEVER);
     own_drain_clear(&drains->own);

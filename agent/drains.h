@@ -22,7 +22,7 @@ struct drains_owner {
 struct drains *drains_new(struct loop *loop, struct children *children, muster_member *member,
                           const struct agent_settings *settings, struct drains_owner owner);
 /* It must have stopped. Waits until what the hook has done is saved. */
-void drains_free(struct drains *drains);
+void drains_close(struct drains *drains);
 
 /* Takes the hook and its timeout from reloaded settings, from the next drain on. */
 void drains_configure(struct drains *drains, const struct agent_settings *settings);

@@ -13,9 +13,13 @@ foreach folder : folders
     program = executable('test_' + name, folder / 'test_' + name + '.c',
       link_with: [unit_main, memory_store],
       dependencies: [agent, cli, head, check],
-      c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+      c_args: [
+        '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+        '-DHEAD_PROGRAM="@0@"'.format(muster_head.full_path()),
+      ],
     )
-    test(name, program, suite: name in threaded ? ['unit', 'threaded'] : ['unit'], timeout: 180)
+    suites = name in threaded ? ['unit', 'threaded'] : ['unit']
+    test(name, program, depends: muster_head, suite: suites, timeout: 180)
   endforeach
 endforeach
 

@@ -1,0 +1,193 @@
+/* The agent's drains, with a real head and a real hook. */
+#include "agent/notice.h"
+
+#include "agent/drains.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "tests/unit/client/fixture.h"
+
+static struct loop *loop;
+static struct children children;
+static muster_member *member;
+static struct drains *drains;
+static struct goodbye *said;
+
+static void on_leave(void *context, const struct goodbye *goodbye)
+{
+    (void)context;
+    if (!said)
+        said = shape_copy(&goodbye_shape, goodbye);
+}
+
+static void end_turn(struct task *task)
+{
+    (void)task;
+    loop_stop(loop);
+}
+
+static struct task turn_end = {.run = end_turn};
+
+static void start_drains(void)
+{
+    struct agent_settings settings = {
+        .name = (char[]){"a"},
+        .state_dir = (char[]){"."},
+        .on_drain = (char[]){"echo \"$MUSTER_MESSAGE\" >>runs"},
+        .hook_timeout = NEVER,
+    };
+    drains = drains_new(loop, &children, member, &settings,
+                        (struct drains_owner){on_leave, .stopped = &turn_end});
+}
+
+static void set_up(void)
+{
+    loop = loop_new(NULL);
+    member = join("a", "eu-1");
+    start_drains();
+}
+
+static void tear_down(void)
+{
+    drains_close(drains);
+    member_abandon(member);
+    loop_free(loop);
+    shape_free(&goodbye_shape, said);
+}
+
+/* What the agent's loop does. */
+static void turn(void)
+{
+    children_reap(&children);
+    drains_poll(drains);
+    loop_post(loop, &turn_end);
+    loop_run(loop);
+}
+
+#define run_until(condition) wait_until((turn(), (condition)))
+
+static bool hook_has_succeeded(void)
+{
+    json_t *drain = drains_json(drains);
+    bool succeeded = text_equal(json_string_value(json_object_get(drain, "hook")), "succeeded");
+    json_decref(drain);
+    return succeeded;
+}
+
+/* The time left that the head has told the node: 0 with no drain. */
+static millis left_at_head(void)
+{
+    CLEANUP(member_status_clear) struct member_status status;
+    member_status(member, &status);
+    return status.drain ? status.deadline - clock_now() : 0;
+}
+
+static void assert_runs(const char *expected)
+{
+    AUTO_BUF struct buf runs = {0};
+    ck_assert(file_read("runs", KIB, &runs, NULL));
+    ck_assert_str_eq(buf_text(&runs), expected);
+}
+
+static void lose_head(void)
+{
+    kill_head();
+    wait_until(muster_stale(muster_member_client(member)) >= 0);
+}
+
+START_TEST(a_notice_acts_without_the_head_and_reaches_it_later)
+{
+    lose_head();
+    notice_give(drains, "spot", clock_now() + 60 * MINUTE);
+    run_until(hook_has_succeeded());
+    start_head();
+    run_until(left_at_head() > 0);
+    ck_assert_int_le(left_at_head(), 60 * MINUTE + 5 * SECOND);
+
+    notice_give(drains, "the same, in other words", clock_now() + 30 * MINUTE);
+    run_until(left_at_head() < 31 * MINUTE);
+    run_until(hook_has_succeeded());
+    assert_runs("spot\n");
+    ck_assert_ptr_null(said);
+}
+
+START_TEST(a_restart_does_not_repeat_the_hook_whichever_is_heard_first)
+{
+    notice_give(drains, "spot", NEVER);
+    run_until(hook_has_succeeded() && left_at_head() > 0);
+    drains_close(drains);
+    start_drains();
+    if (_i)
+        turn();
+    notice_give(drains, "spot", NEVER);
+    run_until(hook_has_succeeded());
+    assert_runs("spot\n");
+}
+
+START_TEST(a_standing_notice_outlasts_an_undrain)
+{
+    muster_watch *watch = start_watching();
+    notice_give(drains, "spot", NEVER);
+    run_until(hook_has_succeeded() && left_at_head() > 0);
+    AUTO_REQUEST muster_request *undrain = muster_request_new(MUSTER_UNDRAIN);
+    muster_request_set_node(undrain, "a");
+    assert_names(muster_run(client, undrain, &error), "a");
+    wait_until(left_at_head() == 0);
+    run_until(hook_has_succeeded() && left_at_head() > 0);
+
+    expect_event(watch, "draining", "a");
+    expect_event(watch, "undrained", "a");
+    expect_event(watch, "draining", "a");
+    muster_watch_close(watch);
+    assert_runs("spot\n");
+}
+
+START_TEST(a_withdrawn_notice_is_over_at_once_and_a_later_one_is_new)
+{
+    notice_give(drains, "spot", clock_now() + 60 * MINUTE);
+    run_until(hook_has_succeeded() && left_at_head() > 0);
+    lose_head();
+    notice_withdraw(drains, "cancelled");
+    ck_assert(json_is_null(drains_json(drains)));
+    start_head();
+    run_until(left_at_head() == 0);
+
+    notice_give(drains, "spot", NEVER);
+    run_until(hook_has_succeeded());
+    assert_runs("spot\nspot\n");
+}
+
+START_TEST(its_deadline_ends_the_life_without_the_head)
+{
+    lose_head();
+    millis deadline = clock_now() + BRIEF;
+    notice_give(drains, "spot", deadline);
+    run_until(said);
+    ck_assert_int_ge(clock_now(), deadline);
+    ck_assert(said->reason == REASON_PREEMPTED && said->chosen);
+    ck_assert_str_eq(said->message, "spot");
+    run_until(drains_stop(drains));
+}
+
+START_TEST(it_explains_all_but_a_chosen_reason_and_an_oom_kill)
+{
+    const struct goodbye crashed = {REASON_CRASHED}, chosen = {REASON_STOPPED, true},
+                         oom = {REASON_OUT_OF_MEMORY};
+    ck_assert_int_eq(drains_explain(drains, &crashed).reason, REASON_CRASHED);
+    notice_give(drains, "spot", NEVER);
+    ck_assert_int_eq(drains_explain(drains, &crashed).reason, REASON_PREEMPTED);
+    ck_assert_str_eq(drains_explain(drains, &crashed).message, "spot");
+    ck_assert_int_eq(drains_explain(drains, &chosen).reason, REASON_STOPPED);
+    ck_assert_int_eq(drains_explain(drains, &oom).reason, REASON_OUT_OF_MEMORY);
+}
+
+void add_tests(TCase *tests)
+{
+    use_cluster(tests);
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_notice_acts_without_the_head_and_reaches_it_later);
+    tcase_add_loop_test(tests, a_restart_does_not_repeat_the_hook_whichever_is_heard_first, 0, 2);
+    tcase_add_test(tests, a_standing_notice_outlasts_an_undrain);
+    tcase_add_test(tests, a_withdrawn_notice_is_over_at_once_and_a_later_one_is_new);
+    tcase_add_test(tests, its_deadline_ends_the_life_without_the_head);
+    tcase_add_test(tests, it_explains_all_but_a_chosen_reason_and_an_oom_kill);
+}
