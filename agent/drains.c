@@ -292,8 +292,10 @@ json_t *drains_json(const struct drains *drains)
     const struct node *node = present.status.node;
     bool inherited = !present.drain && node && node->drain && node->drain->inherited;
     json_t *json = json_of_drain(inherited ? node->drain : present.drain);
-    if (json_is_object(json))
+    if (json_is_object(json)) {
         json_object_set_new(json, "hook",
                             json_string(progress_names[inherited ? NO_HOOK : drains->progress]));
+        json_object_set_new(json, "leased", json_boolean(present.status.leased));
+    }
     return json;
 }

@@ -156,6 +156,13 @@ def test_a_leased_node_is_not_idle_and_leaves_only_when_it_is_free(cluster, agen
     assert agent.node()["death"]["reason"] == "maintenance"
 
 
+def test_a_node_can_wait_for_its_own_leases_with_no_join_file(cluster, agent):
+    lease = cluster.json("place")["lease"]
+    assert "still held" in agent.cli("drain", "--self", "--wait=300ms", status=3).stderr
+    cluster.cli("release", lease)
+    agent.cli("drain", "--self", "--wait=never")
+
+
 def test_a_node_that_returns_with_less_keeps_its_lease_and_gets_no_more(cluster, agent):
     lease = cluster.json("place", "--resources=cpu=1")["lease"]
     agent.signal(signal.SIGUSR2)

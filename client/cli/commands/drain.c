@@ -1,4 +1,5 @@
 /* drain and undrain, which choose their nodes and show them alike. */
+#include <poll.h>
 #include <string.h>
 
 #include "client/cli/ask.h"
@@ -6,10 +7,14 @@
 #include "client/cli/show/words.h"
 #include "client/local.h"
 #include "common/base/text.h"
+#include "common/config/state_dir.h"
 #include "common/wire/json.h"
 
 /* How long the agent waits for the head before it answers. */
 #define RELAY_WAIT (3 * SECOND)
+/* Time for the head to answer, however short a wait is asked for. */
+#define LEAST_WAIT (SECOND / 2)
+#define ASK_INTERVAL 200
 
 struct settings {
     char *selector;
@@ -19,6 +24,7 @@ struct settings {
     char *message;
     char *deadline;
     bool leave;
+    millis wait;
 };
 
 static bool check_drain_reason(const char *text, struct error *error)
@@ -56,6 +62,8 @@ static const struct option_spec drain_options[] = {
      .help = "the agent leaves this long from now, whatever still runs"},
     {"leave", INTO(FLAG, leave),
      .help = "the agent leaves once its hook has succeeded and no lease is left"},
+    {"wait", INTO(TIMEOUT, wait),
+     .help = "wait up to this long for the nodes' leases to end; status 3 if they have not"},
     {0},
 };
 
@@ -133,6 +141,53 @@ static void show_outcome(struct run *run, json_t *nodes)
     }
 }
 
+static bool still_leased(const struct settings *settings, struct error *error)
+{
+    return FAIL(error, ERROR_TIMED_OUT,
+                "the drain stands, but a lease is still held after %s; `muster leases` shows it",
+                duration_format(settings->wait).text);
+}
+
+/* By id, so that a node which dies and comes back is not waited for again. */
+static char *select_drained(const struct settings *settings, const json_t *nodes)
+{
+    return settings->selector
+               ? xstrdup(settings->selector)
+               : xasprintf(LABEL_ID "=%s", member_text(json_array_get(nodes, 0), "id"));
+}
+
+static bool await_vacancy(struct run *run, const json_t *nodes, struct error *error)
+{
+    const struct settings *settings = run->settings;
+    AUTO_FREE char *selector = select_drained(settings, nodes);
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_WAIT);
+    muster_request_set_selector(request, selector);
+    muster_request_set_vacant(request, true);
+    muster_request_set_timeout(request, millis_max(settings->wait, LEAST_WAIT));
+    AUTO_RESULT muster_result *result = ask_head(run, request, error);
+    if (!result && error->code == ERROR_TIMED_OUT)
+        return still_leased(settings, error);
+    return result;
+}
+
+/* The agent role may not ask the head about leases, so the agent is asked until it has none. */
+static bool await_own_vacancy(struct run *run, struct error *error)
+{
+    const struct settings *settings = run->settings;
+    millis deadline = after(clock_now(), settings->wait);
+    AUTO_FREE char *folder = local_find(run->common.state_dir, settings->name, NULL);
+    while (folder && state_dir_in_use(folder)) {
+        char *text = local_ask(folder, &(struct request){.op = OP_SELF}, RELAY_WAIT, NULL);
+        AUTO_JSON json_t *self = text ? answer_parse(text, NULL) : NULL;
+        if (self && !json_is_true(json_object_get(json_object_get(self, "drain"), "leased")))
+            break;
+        if (clock_now() >= deadline)
+            return still_leased(settings, error);
+        poll(NULL, 0, ASK_INTERVAL);
+    }
+    return true;
+}
+
 static bool drain(struct run *run, struct error *error)
 {
     const struct settings *settings = run->settings;
@@ -143,9 +198,18 @@ static bool drain(struct run *run, struct error *error)
     if (settings->deadline && duration_parse(settings->deadline, &deadline, NULL))
         muster_request_set_deadline(request, deadline);
     AUTO_JSON json_t *nodes = send_order(run, request, error);
-    if (nodes)
+    if (!nodes)
+        return false;
+    /* With --json there is one value, so the nodes wait for the outcome. */
+    if (!run->common.json)
         show_outcome(run, nodes);
-    return nodes;
+    if (options_given(run->options, "wait") &&
+        !(output_flush(&run->output, error) &&
+          (settings->self ? await_own_vacancy(run, error) : await_vacancy(run, nodes, error))))
+        return false;
+    if (run->common.json)
+        show_outcome(run, nodes);
+    return true;
 }
 
 static bool undrain(struct run *run, struct error *error)
