@@ -32,7 +32,7 @@ START_TEST(a_seed_repeats_exactly)
         AUTO_BUF struct buf first = log_of(seed);
         AUTO_BUF struct buf second = log_of(seed);
         ck_assert_uint_eq(first.size, second.size);
-        ck_assert(memcmp(first.data, second.data, first.size) == 0);
+        ck_assert(memcmp(buf_text(&first), buf_text(&second), first.size) == 0);
     }
 }
 END_TEST

@@ -180,8 +180,9 @@ static void add_mark(const struct connection *connection, bool close)
 /* Whether the head may take what comes on this connection for a sign of life. */
 static bool may_count(const struct connection_truth *truth)
 {
-    return truth->accepted || (truth->story && truth->story->type == MESSAGE_CLAIM &&
-                               truth->story->answer == MESSAGE_UNKNOWN);
+    const struct story *story = truth->story;
+    return story &&
+           (truth->accepted || (story->type == MESSAGE_CLAIM && story->answer == MESSAGE_UNKNOWN));
 }
 
 void truth_head_reads(struct connection *connection, const struct note *note)
@@ -193,7 +194,7 @@ void truth_head_reads(struct connection *connection, const struct note *note)
     if (!truth->process->session)
         truth_not_healed_before(world, world->now);
     if (note->story) {
-        truth->accepted &= truth->story && truth->story->life == note->life;
+        truth->accepted &= truth->story && truth->story->life == note->story->life;
         truth->story = note->story;
         truth->story->read = world->now;
         truth->mark = note->life->mark_count;
