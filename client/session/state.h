@@ -57,7 +57,8 @@ struct member {
     bool held;      /* accepted on the current connection */
     bool unsaved;   /* too new to be spoken for */
     size_t saves;   /* under way */
-    millis speak_at, spoke_at;
+    millis speak_at;
+    millis spoke_at;           /* the earliest claim that an acceptance may answer, or NEVER */
     millis give_up_at;         /* on an answer to the goodbye, and then on the disk */
     enum member_phase outcome; /* MEMBER_JOINING until the final phase is known */
 

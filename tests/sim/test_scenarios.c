@@ -165,6 +165,23 @@ START_TEST(an_agent_gives_no_account_of_a_life_that_only_its_copy_lived)
 }
 END_TEST
 
+START_TEST(a_late_acceptance_is_no_answer_to_a_later_claim)
+{
+    struct settings settings = default_settings;
+    settings.relayed = true;
+    for (int seed = 0; seed < 50; seed++) {
+        begin_joined(settings, seed);
+        host_cut(world, &machine->host, true, false, 12 * SECOND);
+        machine_relabel(machine, 1);
+        run(100);
+        host_cut(world, &machine->host, false, true, 14 * SECOND);
+        run(11 * SECOND);
+        machine_relabel(machine, 2);
+        end("lost partitioned ");
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
@@ -175,4 +192,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_claim_that_was_held_up_is_no_account_of_the_death);
     tcase_add_test(tests, an_exit_report_that_comes_after_the_restart_explains_nothing);
     tcase_add_test(tests, an_agent_gives_no_account_of_a_life_that_only_its_copy_lived);
+    tcase_add_test(tests, a_late_acceptance_is_no_answer_to_a_later_claim);
 }
