@@ -28,8 +28,11 @@ sqlite = dependency('sqlite3')
 openssl = dependency('openssl', version: '>= 3.0')
 cc.has_header('uthash.h', required: true)
 
+programs = [] # each gets a man page
 subdir('common')
 subdir('client')
 subdir('agent')
 subdir('head')
+subdir('packaging')
+subdir('docs/man')
 subdir('tests')

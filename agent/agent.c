@@ -13,6 +13,8 @@
 #include "agent/joining.h"
 #include "agent/local.h"
 #include "agent/reload.h"
+#include "agent/service.h"
+#include "agent/shutdown.h"
 #include "agent/signals.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
@@ -92,8 +94,9 @@ static void leave(void *context, const struct goodbye *goodbye)
 
 static void leave_on_signal(struct agent *agent, int signal)
 {
-    AUTO_FREE char *message = xasprintf("the agent received SIG%s", sigabbrev_np(signal));
-    leave(agent, &(struct goodbye){.reason = REASON_STOPPED, .message = message});
+    struct goodbye goodbye = shutdown_goodbye(signal);
+    leave(agent, &goodbye);
+    free(goodbye.message);
 }
 
 static void restart(struct agent *agent)
@@ -262,6 +265,7 @@ static void start(struct agent *agent, int argc, char *const argv[])
     loop_add_reader(agent->loop, &agent->signals);
     loop_add_reader(agent->loop, &agent->news);
     loop_post(agent->loop, &agent->review);
+    service_start(agent->loop, agent->member);
 }
 
 static void unlock(struct agent *agent)
@@ -297,6 +301,7 @@ static bool finish(struct agent *agent, int *exit_status, struct error *error)
     *exit_status = failed ? error_exit_status(status.problem.code) : command_status(agent->command);
     exit_limit_start(*exit_status);
 
+    service_stop();
     reload_free(agent->reload);
     mirror_free(agent->mirror);
     deaths_free(agent->deaths);

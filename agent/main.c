@@ -7,6 +7,7 @@
 #include "agent/labelling.h"
 #include "agent/signals.h"
 #include "common/base/log.h"
+#include "common/net/notify.h"
 #include "common/wire/json.h"
 
 /* Otherwise a state file could become standard error, and have the log written into it. */
@@ -55,6 +56,7 @@ int main(int argc, char *argv[])
 {
     signals_hold();
     fill_standard_descriptors();
+    notify_open();
     log_open();
 
     struct error error;

@@ -23,16 +23,20 @@ agent_sources = files(
   'oom.c',
   'own_drain.c',
   'reload.c',
+  'service.c',
   'settings.c',
+  'shutdown.c',
   'signals.c',
   'sysfs.c',
 )
 
 # Only its headers: --cloud loads the library itself.
 curl = dependency('libcurl').partial_dependency(compile_args: true, includes: true)
+# Likewise: it is loaded only to ask about a shutdown.
+cc.has_header('systemd/sd-bus.h', required: true)
 libdl = cc.find_library('dl', required: false)
 
 agent_lib = static_library('agent', agent_sources, dependencies: [client, curl, libdl])
 agent = declare_dependency(link_with: agent_lib, dependencies: client)
 
-executable('muster-agent', 'main.c', dependencies: agent, install: true)
+programs += executable('muster-agent', 'main.c', dependencies: agent, install: true)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/net/notify.h"
 #include "common/net/thread.h"
 
 struct reload {
@@ -56,6 +57,7 @@ static void on_finished(struct reader *reader)
     else
         log_failure(reload);
     tidy(reload);
+    notify_reloaded();
     if (reload->again)
         reload_start(reload);
 }
@@ -94,6 +96,7 @@ static bool start_thread(struct reload *reload)
         return false;
     }
     loop_add_reader(reload->loop, &reload->finished);
+    notify_reloading();
     return true;
 }
 

@@ -57,6 +57,8 @@ enum {
     LIMIT_EXIT_MS = 10000,
     /* Between the SIGTERM and the SIGKILL that stop a wrapped command. */
     LIMIT_COMMAND_STOP_MS = 10000,
+    /* For systemd to say whether the machine is shutting down, before a goodbye. */
+    LIMIT_SHUTDOWN_QUERY_MS = 2000,
 
     /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
     LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,

@@ -65,17 +65,18 @@ static bool find_identity(struct home *home, const char *path, struct error *err
     return found_cluster(home, error);
 }
 
-bool home_open(struct home *home, const struct head_settings *settings, struct error *error)
+bool home_open(struct home *home, const struct head_settings *settings, const char *backup,
+               struct error *error)
 {
     *home = (struct home){.lock = state_dir_lock(settings->state_dir, "head", error)};
     if (home->lock < 0)
         return false;
 
     AUTO_FREE char *path = xasprintf("%s/store.db", settings->state_dir);
-    if (settings->restore) {
-        if (!backup_restore_sqlite(settings->restore, path, begin_epoch, error))
+    if (backup) {
+        if (!backup_restore_sqlite(backup, path, begin_epoch, error))
             return false;
-        log_info("restored %s", settings->restore);
+        log_info("restored %s", backup);
     }
     home->store = store_open_sqlite(
         path, (struct store_limits){settings->keep_events, settings->keep_deaths}, error);

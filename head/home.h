@@ -13,8 +13,10 @@ struct home {
     struct store_summary summary;
 };
 
-/* Restores first if asked to, and makes an identity if the store has none. Close it either way. */
-bool home_open(struct home *home, const struct head_settings *settings, struct error *error);
+/* Restores `backup` unless NULL, and makes an identity if the store has none. Close it either way.
+ */
+bool home_open(struct home *home, const struct head_settings *settings, const char *backup,
+               struct error *error);
 void home_close(struct home *home);
 
 /* Writes those that are missing or out of date. It blocks. */

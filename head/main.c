@@ -7,28 +7,10 @@
 #include "common/base/log.h"
 #include "common/base/times.h"
 #include "common/net/net.h"
-#include "head/server.h"
+#include "common/net/notify.h"
+#include "head/serve.h"
 
 #define SHORT_TIMEOUT (2 * SECOND)
-
-struct stopper {
-    struct reader reader;
-    struct loop *loop;
-};
-
-static void on_signal(struct reader *reader)
-{
-    struct signalfd_siginfo signal;
-    if (read(reader->fd, &signal, sizeof signal) != sizeof signal)
-        return;
-    if (signal.ssi_signo == SIGHUP) {
-        log_info("SIGHUP changes nothing: restart the head for new settings, which costs no node "
-                 "its life");
-        return;
-    }
-    log_info("stopping; nodes will wait for the head to return");
-    loop_stop(CONTAINER_OF(reader, struct stopper, reader)->loop);
-}
 
 static int take_signals(void)
 {
@@ -44,26 +26,7 @@ static int take_signals(void)
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static bool serve(const struct head_settings *settings, int signals, struct error *error)
-{
-    struct home home;
-    struct loop *loop = home_open(&home, settings, error) ? loop_new(error) : NULL;
-    struct server *server = loop ? server_start(loop, settings, &home, error) : NULL;
-    bool started = server != NULL;
-    if (started) {
-        struct stopper stopper = {{on_signal, signals}, loop};
-        loop_add_reader(loop, &stopper.reader);
-        loop_run(loop);
-        loop_remove_reader(loop, &stopper.reader);
-    }
-    server_stop(server);
-    home_close(&home);
-    loop_free(loop);
-    net_shutdown();
-    return started;
-}
-
-static bool run(const struct head_settings *settings, struct error *error)
+static bool run(const struct head_settings *settings, int argc, char *argv[], struct error *error)
 {
     if (settings->options.answer)
         return (fputs(settings->options.answer, stdout) >= 0 && fflush(stdout) == 0) ||
@@ -82,9 +45,11 @@ static bool run(const struct head_settings *settings, struct error *error)
     int signals = take_signals();
     if (signals < 0)
         return FAIL_ERRNO(error, "cannot wait for signals");
+    notify_open();
     net_prepare_server();
     log_open();
-    bool served = serve(settings, signals, error);
+    bool served = serve(settings, argc, argv, signals, error);
+    net_shutdown();
     log_close();
     close(signals);
     return served;
@@ -94,7 +59,8 @@ int main(int argc, char *argv[])
 {
     struct error error = {0};
     struct head_settings settings = {0};
-    bool done = head_settings_parse(&settings, argc, argv, &error) && run(&settings, &error);
+    bool done =
+        head_settings_parse(&settings, argc, argv, &error) && run(&settings, argc, argv, &error);
     head_settings_clear(&settings);
     if (done)
         return EXIT_SUCCESS;

@@ -2,6 +2,7 @@ head_sources = files(
   'endpoint.c',
   'history.c',
   'home.c',
+  'serve.c',
   'server.c',
   'settings.c',
 )
@@ -13,3 +14,4 @@ head_lib = static_library('head', head_sources, dependencies: [common, sqlite, o
 head = declare_dependency(link_with: head_lib, dependencies: [common, sqlite, openssl])
 
 muster_head = executable('muster-head', 'main.c', dependencies: head, install: true)
+programs += muster_head

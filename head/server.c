@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/net/notify.h"
 #include "common/net/worker.h"
 #include "head/core/core.h"
 #include "head/door/door.h"
@@ -250,6 +251,13 @@ static bool start_core(struct server *server, const struct head_settings *settin
     return true;
 }
 
+/* A store that hangs is no reason for a restart: heartbeats go on, and the status tells of it. */
+static bool check(void *context, struct buf *status)
+{
+    core_describe(((struct server *)context)->core, status);
+    return true;
+}
+
 struct server *server_start(struct loop *loop, const struct head_settings *settings,
                             struct home *home, struct error *error)
 {
@@ -266,6 +274,7 @@ struct server *server_start(struct loop *loop, const struct head_settings *setti
         return NULL;
     }
     endpoint_announce(&server->endpoint, settings);
+    notify_start(loop, check, server);
     return server;
 }
 
@@ -273,6 +282,7 @@ void server_stop(struct server *server)
 {
     if (!server)
         return;
+    notify_stop();
     if (server->core)
         core_stop(server->core, now());
     door_close(server->door);

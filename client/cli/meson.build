@@ -33,4 +33,4 @@ cli_sources = files(
 cli_lib = static_library('cli', cli_sources, dependencies: client)
 cli = declare_dependency(link_with: cli_lib, dependencies: client)
 
-executable('muster', 'main.c', dependencies: cli, install: true)
+programs += executable('muster', 'main.c', dependencies: cli, install: true)

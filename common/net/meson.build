@@ -7,6 +7,7 @@ common_sources += files(
   'lookup.c',
   'loop.c',
   'net.c',
+  'notify.c',
   'stream.c',
   'thread.c',
   'timers.c',

@@ -71,3 +71,6 @@ void core_answered(struct core *core, struct query *query, struct instant now);
 /* `door_queue`: handshakes are waiting for their turn. */
 void core_tick(struct core *core, bool door_queue, struct instant now);
 millis core_deadline(const struct core *core);
+
+/* Appends one line on how it is, in constant time. */
+void core_describe(const struct core *core, struct buf *out);

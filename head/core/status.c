@@ -181,3 +181,13 @@ char *status_json(const struct core *core)
                   json_of_census(published->view), "resources", json_of_sums(core, &nodes),
                   "leases", json_of_demand(core)));
 }
+
+void core_describe(const struct core *core, struct buf *out)
+{
+    size_t nodes = roll_count(core);
+    buf_printf(out, "%zu node%s at %s", nodes, nodes == 1 ? "" : "s", core->settings.join.head);
+    if (core->judge.holding)
+        buf_printf(out, "; holding deaths while %zu are silent", core->roll.silent);
+    if (!journal_healthy(core))
+        buf_printf(out, "; unhealthy: %s", core->journal.problem.message);
+}

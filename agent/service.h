@@ -1,0 +1,10 @@
+/* The agent as a service: its readiness, its status line and its watchdog. */
+#pragma once
+
+#include "client/inside.h"
+#include "common/net/loop.h"
+
+/* Says that the agent is ready, with or without a head. */
+void service_start(struct loop *loop, muster_member *member);
+/* Before the member goes. */
+void service_stop(void);

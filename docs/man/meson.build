@@ -1,0 +1,15 @@
+scdoc = find_program('scdoc', native: true, required: get_option('man'))
+if not scdoc.found() or not meson.can_run_host_binaries()
+  subdir_done()
+endif
+
+foreach program : programs
+  custom_target(program.name() + '.1',
+    input: program.name() + '.1.scd',
+    output: program.name() + '.1',
+    command: [find_program('render.py'), scdoc, program, '@INPUT@'],
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1',
+  )
+endforeach

@@ -1,0 +1,34 @@
+muster(1)
+
+# NAME
+
+muster - ask which machines are alive, and why the others died
+
+# SYNOPSIS
+
+*muster* _COMMAND_ [options]
+
+# DESCRIPTION
+
+Muster tells a fleet which machines are alive, why each one died, and which ones
+match a set of labels. This command asks the head, or this machine's agent.
+
+; help
+
+# ENVIRONMENT
+
+*MUSTER_JOIN*
+	The join file, unless *--join* is given. Without either, *muster* looks in
+	_/etc/muster_, and then in the state folder of a head on this machine.
+
+*NO_COLOR*
+	Turns colour off.
+
+# EXIT STATUS
+
+0 done; 1 refused, not found or failed; 2 bad usage or input; 3 no placement, or
+a wait ran out; 4 the head is unreachable.
+
+# SEE ALSO
+
+*muster-agent*(1), *muster-head*(1)

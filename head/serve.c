@@ -1,0 +1,125 @@
+/* A restart costs no node its life, so new settings take that well-trodden way. */
+#include "head/serve.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/net/notify.h"
+#include "head/server.h"
+
+struct head {
+    int argc;
+    char *const *argv;
+    struct reader signals;
+    struct loop *loop;
+    const struct head_settings *settings; /* those last served with */
+    struct head_settings *wanted;         /* to be tried next */
+    bool stopping;
+};
+
+static void settings_free(struct head_settings *settings)
+{
+    if (settings)
+        head_settings_clear(settings);
+    free(settings);
+}
+
+static void log_failed_reload(const struct error *error)
+{
+    log_error("cannot reload, so the old settings stay: %s", error->message);
+}
+
+static bool same_settings(const struct head_settings *a, const struct head_settings *b)
+{
+    json_auto_t *first = options_json(&a->options);
+    json_auto_t *second = options_json(&b->options);
+    return json_equal(first, second);
+}
+
+static bool read_settings(const struct head *head, struct head_settings *fresh, struct error *error)
+{
+    return head_settings_parse(fresh, head->argc, head->argv, error) &&
+           (text_equal(fresh->state_dir, head->settings->state_dir) ||
+            FAIL(error, ERROR_INVALID,
+                 "another state-dir holds another cluster; restart the head if you mean that"));
+}
+
+static void reload(struct head *head)
+{
+    notify_reloading();
+    struct error error;
+    struct head_settings *fresh = NEW(struct head_settings);
+    if (!read_settings(head, fresh, &error)) {
+        log_failed_reload(&error);
+    } else if (same_settings(fresh, head->settings)) {
+        log_info("reloaded: the settings did not change");
+    } else {
+        log_info("starting over with new settings; nodes will wait");
+        head->wanted = fresh;
+        loop_stop(head->loop);
+        return;
+    }
+    settings_free(fresh);
+    notify_reloaded();
+}
+
+static void on_signal(struct reader *reader)
+{
+    struct head *head = CONTAINER_OF(reader, struct head, signals);
+    struct signalfd_siginfo signal;
+    if (read(reader->fd, &signal, sizeof signal) != sizeof signal)
+        return;
+    if (signal.ssi_signo == SIGHUP) {
+        reload(head);
+        return;
+    }
+    log_info("stopping; nodes will wait for the head to return");
+    head->stopping = true;
+    loop_stop(head->loop);
+}
+
+/* Until a signal ends it. False if it could not start. */
+static bool serve_with(struct head *head, const struct head_settings *settings, bool first,
+                       struct error *error)
+{
+    struct home home;
+    bool opened = home_open(&home, settings, first ? settings->restore : NULL, error);
+    head->loop = opened ? loop_new(error) : NULL;
+    struct server *server = head->loop ? server_start(head->loop, settings, &home, error) : NULL;
+    bool started = server != NULL;
+    if (started) {
+        head->settings = settings;
+        loop_add_reader(head->loop, &head->signals);
+        loop_run(head->loop);
+        loop_remove_reader(head->loop, &head->signals);
+    }
+    server_stop(server);
+    home_close(&home);
+    loop_free(head->loop);
+    return started;
+}
+
+bool serve(const struct head_settings *settings, int argc, char *const argv[], int signals,
+           struct error *error)
+{
+    struct head head = {.argc = argc, .argv = argv, .signals = {on_signal, signals}};
+    struct head_settings *reloaded = NULL; /* head.settings, once they are not the caller's */
+    bool served = serve_with(&head, settings, true, error);
+    while (served && !head.stopping) {
+        struct head_settings *wanted = head.wanted;
+        head.wanted = NULL;
+        if (serve_with(&head, wanted, false, error)) {
+            settings_free(reloaded);
+            reloaded = wanted;
+        } else {
+            log_failed_reload(error);
+            settings_free(wanted);
+            served = serve_with(&head, head.settings, false, error);
+        }
+    }
+    settings_free(reloaded);
+    return served;
+}
