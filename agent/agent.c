@@ -60,6 +60,7 @@ static bool is_over(muster_member *member)
 
 static void say_goodbye(struct agent *agent)
 {
+    shutdown_explain(agent->goodbye);
     struct goodbye goodbye = drains_explain(agent->drains, agent->goodbye);
     log_info("leaving as %s%s%s", name_of(reason_names, goodbye.reason),
              goodbye.message ? ": " : "", or_empty(goodbye.message));
@@ -94,9 +95,8 @@ static void leave(void *context, const struct goodbye *goodbye)
 
 static void leave_on_signal(struct agent *agent, int signal)
 {
-    struct goodbye goodbye = shutdown_goodbye(signal);
-    leave(agent, &goodbye);
-    free(goodbye.message);
+    AUTO_FREE char *message = xasprintf("the agent received SIG%s", sigabbrev_np(signal));
+    leave(agent, &(struct goodbye){.reason = REASON_STOPPED, .message = message});
 }
 
 static void restart(struct agent *agent)

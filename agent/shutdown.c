@@ -81,9 +81,8 @@ static void *ask(void *unused)
 /* On a thread, since sd-bus waits far longer than this for a bus that is silent. */
 static const char *ask_briefly(void)
 {
-    static bool stuck;
     pthread_t thread;
-    if (stuck || !thread_start(&thread, ask, NULL, NULL))
+    if (!thread_start(&thread, ask, NULL, NULL))
         return NULL;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -91,17 +90,18 @@ static const char *ask_briefly(void)
     void *ending;
     if (pthread_timedjoin_np(thread, &ending, &deadline) == 0)
         return ending;
-    stuck = true;
     pthread_detach(thread);
     log_warning("systemd did not say in time whether the machine is shutting down");
     return NULL;
 }
 
-struct goodbye shutdown_goodbye(int signal)
+void shutdown_explain(struct goodbye *goodbye)
 {
-    const char *ending = signal == SIGTERM && getenv("INVOCATION_ID") ? ask_briefly() : NULL;
-    if (ending)
-        return (struct goodbye){.reason = REASON_SHUTDOWN, .message = xstrdup(ending)};
-    return (struct goodbye){.reason = REASON_STOPPED,
-                            .message = xasprintf("the agent received SIG%s", sigabbrev_np(signal))};
+    if (goodbye->chosen || goodbye->reason != REASON_STOPPED || !getenv("INVOCATION_ID"))
+        return;
+    const char *ending = ask_briefly();
+    if (ending) {
+        goodbye->reason = REASON_SHUTDOWN;
+        replace_text(&goodbye->message, ending);
+    }
 }

@@ -4,8 +4,8 @@
 #include "common/wire/account.h"
 
 /*
- * The goodbye for this signal: `shutdown` and which kind, or else `stopped`. The caller frees its
- * message. Returns at once unless systemd started this process, and else within
- * LIMIT_SHUTDOWN_QUERY_MS.
+ * If the machine is going down, turns a plain `stopped` into `shutdown`, and replaces its message
+ * with which kind. Returns at once unless systemd started this process, and else within
+ * LIMIT_SHUTDOWN_QUERY_MS. Call it only once: a query that is stuck is left behind.
  */
-struct goodbye shutdown_goodbye(int signal);
+void shutdown_explain(struct goodbye *goodbye);
