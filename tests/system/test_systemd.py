@@ -1,0 +1,251 @@
+"""The installed services under a real systemd, as docs/operations.md describes them.
+
+A boot is dear, so one test goes through every step on one computer.
+"""
+
+import json
+import shlex
+import shutil
+
+import pytest
+
+from harness import SOURCE_ROOT, forms, stays_true, wait_until
+from harness.systemd import POWERED_OFF, REBOOTED, SLOW, Computer
+
+AGENT, HEAD = "muster-agent", "muster-head"
+
+
+class Staged:
+    """What `meson install` put in place."""
+
+    def __init__(self, cluster):
+        self.stage = cluster.programs.parents[2]
+        if not (self.stage / "etc/muster").is_dir() or cluster.programs.parent.name != "local":
+            pytest.skip("the programs are not those of a staged installation in /usr/local")
+
+    def install(self, computer, unit):
+        if unit == AGENT:
+            computer.copy_in(self.stage, "/")
+        computer.run(f"systemd-sysusers; systemctl enable --now {unit}")
+
+    def upgrade(self, computer):
+        computer.copy_in(self.stage / "usr", "/usr")
+        computer.run(f"systemctl daemon-reload; systemctl restart {HEAD} {AGENT}")
+
+
+class Packaged:
+    """What `./dev package` makes, which fails on an error from lintian."""
+
+    def __init__(self, cluster):
+        if not (SOURCE_ROOT / ".git").exists() or not shutil.which("lintian"):
+            pytest.skip("packages need a git checkout and lintian")
+        cluster.run(SOURCE_ROOT / "scripts/package", timeout=3 * SLOW)
+
+    def install(self, computer, unit):
+        computer.copy_in(SOURCE_ROOT / "dist", "/root")
+        computer.run(f"cd /root; dpkg -i muster_*.deb {unit}_*.deb")
+
+    def upgrade(self, computer):
+        computer.run("cd /root; dpkg -i muster_*.deb muster-agent_*.deb muster-head_*.deb lib*.deb")
+
+
+class Fleet:
+    """The computer's node, as seen from the head that `ask` asks."""
+
+    def __init__(self, computer):
+        self.computer = computer
+        self.ask = self.ask_inside
+
+    def ask_inside(self, *words):
+        return json.loads(self.computer.sh(shlex.join(["muster", *words, "--json"])))
+
+    def alive(self):
+        return wait_until(lambda: self.ask("nodes", "--state", "alive"), "a live node")[0]
+
+    def death(self, node):
+        return wait_until(lambda: self.ask("node", node["id"])["death"], "its death")
+
+    def recoveries(self):
+        return [event["message"] for event in self.ask("events") if event["type"] == "recovered"]
+
+    def wait_for(self, unit, name, text):
+        wait_until(lambda: text in self.computer.show(unit, name), f"{text} in {unit}'s {name}")
+
+    def start(self):
+        self.computer.run(f"systemctl start {AGENT}")
+        return self.alive()
+
+
+def first_five_minutes(computer, fleet, source):
+    source.install(computer, AGENT)
+    assert computer.show(AGENT, "ActiveState") == "active"
+    fleet.wait_for(AGENT, "StatusText", "waiting for the head: found no agent.join")
+    source.install(computer, HEAD)
+    computer.run(f"echo 'reconnect-timeout: 60s' >>/etc/muster/head.yaml; systemctl reload {HEAD}")
+    wait_until(lambda: fleet.ask("status")["head"]["reconnect_timeout_seconds"] == 60, "a reload")
+    computer.run(f"echo 'gpu: h100' >/etc/muster/labels.d/gpu.yaml; systemctl reload {AGENT}")
+    assert "box" in computer.sh("muster wait -l gpu=h100 --timeout 50s && muster nodes")
+    fleet.wait_for(AGENT, "StatusText", "joined 127.0.0.1:7461 as box")
+    fleet.wait_for(HEAD, "StatusText", "1 node at 127.0.0.1:7461")
+    assert computer.sh("stat -c '%U %a' /var/lib/muster/head") == "muster 700"
+
+    anyone = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+    sandboxed = json.loads(computer.sh(f"{anyone} muster self --json"))
+    assert sandboxed["resources"] == json.loads(computer.sh("muster-agent --check"))["resources"]
+
+
+def restarts_keep_the_life(computer, fleet, source):
+    life = fleet.alive()["id"]
+
+    def resumes(action):
+        before, pid = len(fleet.recoveries()), computer.show(AGENT, "MainPID")
+        action()
+        wait_until(lambda: computer.show(AGENT, "MainPID") not in (pid, "0"), "a new agent")
+        fleet.wait_for(AGENT, "StatusText", "joined")
+        assert fleet.alive()["id"] == life
+        return " ".join(fleet.recoveries()[before:])
+
+    def send(name):
+        return lambda: computer.run(f"systemctl kill --kill-who=main --signal={name} {AGENT}")
+
+    assert "killed" not in resumes(lambda: computer.run(f"systemctl restart {AGENT}"))
+    resumes(lambda: source.upgrade(computer))
+    assert fleet.ask("status")["head"]["reconnect_timeout_seconds"] == 60
+    assert "killed by SIGKILL" in resumes(send("KILL"))
+
+    drop_in = f"/run/systemd/system/{AGENT}.service.d"
+    resumes(lambda: computer.run(f"""
+        mkdir {drop_in}; printf '[Service]\\nWatchdogSec=5\\n' >{drop_in}/brief.conf
+        systemctl daemon-reload; systemctl restart {AGENT}"""))
+    pid = computer.show(AGENT, "MainPID")
+    stays_true(lambda: computer.show(AGENT, "MainPID") == pid, 6, "a healthy agent's running")
+    assert "stopped answering its watchdog" in resumes(send("STOP"))
+    resumes(lambda: computer.run(
+        f"rm -r {drop_in}; systemctl daemon-reload; systemctl restart {AGENT}"))
+    assert fleet.ask("deaths") == []
+
+
+def bad_files_are_refused(computer, fleet):
+    for unit, path in [(AGENT, "labels.d/bad.yaml"), (HEAD, "head.yaml")]:
+        pid = computer.show(unit, "MainPID")
+        computer.run(f"echo 'no good: at all' >>/etc/muster/{path}")
+        computer.run(f"systemctl reload {unit}", status=1)
+        assert computer.show(unit, "MainPID") == pid
+        computer.run(f"systemctl restart {unit}", status=1)
+        # One that is to be restarted would be "activating".
+        assert computer.show(unit, "ActiveState") == "failed"
+        wait_until(lambda: f"/etc/muster/{path}:" in computer.sh(f"journalctl -u {unit}"), path)
+        computer.run(f"sed -i '$d' /etc/muster/{path}; systemctl start {unit}")
+    fleet.wait_for(AGENT, "StatusText", "joined")
+
+
+def goodbyes_are_final(computer, fleet):
+    for command, reason in [
+        (f"systemctl stop {AGENT}", "stopped"),
+        ("muster leave --reason preempted", "preempted"),
+        ("muster drain box --reason idle", "idle"),
+    ]:
+        node = fleet.start()
+        computer.run(command)
+        death = fleet.death(node)
+        assert (death["reason"], death["evidence"]) == (reason, "declared")
+        fleet.wait_for(AGENT, "ActiveState", "inactive")
+
+
+def join_another_head(cluster, computer, fleet):
+    computer.run(f"systemctl disable --now {HEAD}; rm -r /var/lib/muster/head")
+    computer.run(f"systemctl start {AGENT}")
+    fleet.wait_for(AGENT, "StatusText", "found no agent.join")
+    pid = computer.show(AGENT, "MainPID")
+    head = cluster.start_head("--tls=on", **computer.beside)
+    fleet.ask = lambda *words: cluster.json(*words, **computer.beside)
+
+    def copy_join_file():
+        computer.run("cat >/root/agent.join; install -m 600 /root/agent.join /etc/muster/",
+                     input=head.join_file("agent").read_text())
+
+    copy_join_file()
+    node = fleet.alive()
+    fleet.ask("rotate", "agent", "--grace", "0")
+    fleet.wait_for(AGENT, "StatusText", "rotated")
+    copy_join_file()
+    fleet.wait_for(AGENT, "StatusText", "joined")
+    assert (fleet.alive()["id"], computer.show(AGENT, "MainPID")) == (node["id"], pid)
+    assert computer.sh("stat -c '%U %a' /etc/muster/agent.join") == "muster 600"
+    return head
+
+
+def shutdowns_say_which(computer, fleet, head):
+    def ends(command, status):
+        node = fleet.alive()
+        assert computer.shut_down(command) == status
+        death = fleet.death(node)
+        return death["reason"], death["message"]
+
+    assert ends("reboot", REBOOTED) == ("shutdown", "the machine is rebooting")
+    head.pause()
+    computer.boot()
+    assert computer.show(AGENT, "ActiveState") == "active"
+    head.resume()
+    assert ends("poweroff", POWERED_OFF) == ("shutdown", "the machine is powering off")
+
+
+def reboot_under_a_drain(computer, fleet):
+    node = fleet.alive()
+    fleet.ask("drain", "box", "--message", "new kernel", "--wait", "1h")
+    computer.shut_down("reboot")
+    death = fleet.death(node)
+    assert (death["reason"], death["message"]) == ("maintenance", "new kernel")
+    assert [node["name"] for node in fleet.ask("nodes", "--missing")] == ["box"]
+    computer.boot()
+    assert fleet.ask("wait", "-l", "muster/name=box", "--timeout", "15m")[0]["drain"]
+    fleet.ask("undrain", "box")
+    assert not fleet.alive()["drain"]
+
+
+def move_the_head_here(cluster, computer, fleet, head):
+    life, backup = fleet.alive()["id"], cluster.new_path("backup")
+    fleet.ask("backup", backup)
+    head.stop()
+    computer.write("/etc/muster/head.yaml", f"listen: {head.address}\ntls: on\n")
+    computer.run("cat >/root/muster.backup", input=backup.read_bytes())
+    computer.run("""
+        muster-head --config /etc/muster/head.yaml --restore /root/muster.backup 2>/root/log &
+        until grep -q listening /root/log; do kill -0 $!; sleep 0.1; done
+        kill $!; wait; systemctl start muster-head""")
+    fleet.ask = fleet.ask_inside
+    assert fleet.alive()["id"] == life
+
+
+def retire(computer, fleet):
+    node = fleet.alive()
+    fleet.ask("drain", "box", "--leave", "--message", "retired")
+    assert fleet.death(node)["reason"] == "maintenance"
+    fleet.wait_for(AGENT, "ActiveState", "inactive")
+    computer.run(f"dpkg --purge {AGENT}; [ ! -e /etc/muster/agent.join ]")
+    fleet.ask("forget", "box")
+    assert fleet.ask("nodes", "--missing") == []
+
+
+@forms("kind", short=Staged, full=Packaged)
+def test_a_machines_life_under_systemd(cluster, kind):
+    computer = Computer(cluster)
+    source = kind(cluster)
+    fleet = Fleet(computer)
+    computer.boot()
+    try:
+        first_five_minutes(computer, fleet, source)
+        restarts_keep_the_life(computer, fleet, source)
+        bad_files_are_refused(computer, fleet)
+        goodbyes_are_final(computer, fleet)
+        head = join_another_head(cluster, computer, fleet)
+        shutdowns_say_which(computer, fleet, head)
+        if kind is Packaged:
+            computer.boot()
+            reboot_under_a_drain(computer, fleet)
+            move_the_head_here(cluster, computer, fleet, head)
+            retire(computer, fleet)
+    finally:
+        if computer.init.running:
+            print(computer.sh("journalctl --lines=60", status=None))
+        computer.close()
