@@ -1,5 +1,6 @@
 scdoc = find_program('scdoc', native: true, required: get_option('man'))
-if not scdoc.found() or not meson.can_run_host_binaries()
+# Making a page runs its program, which a sanitizer's runtime may crash on some kernels.
+if not scdoc.found() or not meson.can_run_host_binaries() or get_option('b_sanitize') != 'none'
   subdir_done()
 endif
 

@@ -50,7 +50,8 @@ def test_units_are_hardened(cluster, programs, unit):
 
 
 def test_the_man_pages_have_every_program_command_and_option(cluster, programs):
-    need("scdoc")
+    if not (programs.parent / "share/man").exists():
+        pytest.skip("this build has no man pages: it is sanitized, or scdoc is missing")
 
     def page(name):
         return (programs.parent / f"share/man/man1/{name}.1").read_text().replace("\\-", "-")

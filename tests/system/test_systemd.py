@@ -247,5 +247,5 @@ def test_a_machines_life_under_systemd(cluster, kind):
             retire(computer, fleet)
     finally:
         if computer.init.running:
-            print(computer.sh("journalctl --lines=60", status=None))
+            print(computer.sh("journalctl --lines=60 --unit='muster-*'", status=None))
         computer.close()

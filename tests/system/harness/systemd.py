@@ -30,6 +30,9 @@ BOOT = """
         touch dev/$device
         mount --bind /dev/$device dev/$device
     done
+    mkdir dev/pts
+    mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
+    ln -s pts/ptmx dev/ptmx
     pivot_root . mnt
     umount --lazy /mnt
     echo booting
