@@ -6,6 +6,7 @@ A boot is dear, so one test goes through every step on one computer.
 import json
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -39,14 +40,14 @@ class Packaged:
     def __init__(self, cluster):
         if not (SOURCE_ROOT / ".git").exists() or not shutil.which("lintian"):
             pytest.skip("packages need a git checkout and lintian")
-        cluster.run(SOURCE_ROOT / "scripts/package", timeout=3 * SLOW)
+        cluster.run(SOURCE_ROOT / "scripts/package", env={"HOME": Path.home()}, timeout=3 * SLOW)
 
     def install(self, computer, unit):
         computer.copy_in(SOURCE_ROOT / "dist", "/root")
-        computer.run(f"cd /root; dpkg -i muster_*.deb {unit}_*.deb")
+        computer.run(f"cd /root; apt install -y ./muster_*.deb ./{unit}_*.deb")
 
     def upgrade(self, computer):
-        computer.run("cd /root; dpkg -i muster_*.deb muster-agent_*.deb muster-head_*.deb lib*.deb")
+        computer.run("cd /root; apt install -y --reinstall ./*.deb")
 
 
 class Fleet:
@@ -161,7 +162,7 @@ def join_another_head(cluster, computer, fleet):
     fleet.ask = lambda *words: cluster.json(*words, **computer.beside)
 
     def copy_join_file():
-        computer.run("cat >/root/agent.join; install -m 600 /root/agent.join /etc/muster/",
+        computer.run("cat >/root/agent.join; install -m 600 /root/agent.join /etc/muster",
                      input=head.join_file("agent").read_text())
 
     copy_join_file()
@@ -222,14 +223,14 @@ def retire(computer, fleet):
     fleet.ask("drain", "box", "--leave", "--message", "retired")
     assert fleet.death(node)["reason"] == "maintenance"
     fleet.wait_for(AGENT, "ActiveState", "inactive")
-    computer.run(f"dpkg --purge {AGENT}; [ ! -e /etc/muster/agent.join ]")
+    computer.run(f"apt purge -y {AGENT}; [ ! -e /etc/muster/agent.join ]")
     fleet.ask("forget", "box")
     assert fleet.ask("nodes", "--missing") == []
 
 
 @forms("kind", short=Staged, full=Packaged)
 def test_a_machines_life_under_systemd(cluster, kind):
-    computer = Computer(cluster)
+    computer = Computer(cluster, ["apt"] if kind is Packaged else [])
     source = kind(cluster)
     fleet = Fleet(computer)
     computer.boot()

@@ -55,13 +55,13 @@ def release_and_mirror():
     return release, mirrors[0]
 
 
-def base_root(cluster):
+def base_root(cluster, extras):
     """This machine's release, with systemd and the programs' libraries. It is made once."""
     libraries = output_of(RUNTIME_PACKAGES, *cluster.programs.iterdir()).split()
     if any("san" in library for library in libraries):
         pytest.skip("sanitized programs do not run in the services' sandbox")
     release, mirror = release_and_mirror()
-    packages = ",".join(["dbus", "systemd", "systemd-sysv", *libraries])
+    packages = ",".join(["dbus", "systemd", "systemd-sysv", *libraries, *extras])
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "muster-tests"
     root = cache / f"{release}-{hashlib.sha256(packages.encode()).hexdigest()[:12]}"
     cache.mkdir(parents=True, exist_ok=True)
@@ -106,7 +106,7 @@ class Computer:
     programs on that network, as another computer would. The test is skipped where none can be had.
     """
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, extra_packages=()):
         if os.geteuid() != 0:
             pytest.skip("booting systemd needs root")
         for tool in ["mmdebstrap", "dpkg-vendor"]:
@@ -117,7 +117,7 @@ class Computer:
         cluster.closing(self)
         self._make_namespaces()
         self.root = cluster.new_path("root")
-        cluster.run("cp", "-a", base_root(cluster), self.root, timeout=SLOW)
+        cluster.run("cp", "-a", base_root(cluster, extra_packages), self.root, timeout=SLOW)
         cluster.run("chown", "-hR", f"{FIRST_ID}:{FIRST_ID}", self.root, timeout=SLOW)
         for unit in ["getty.target", "console-getty.service", "timers.target"]:
             (self.root / "etc/systemd/system" / unit).symlink_to("/dev/null")
