@@ -123,7 +123,8 @@ static const char *zone_text(msgpack_zone *zone, const msgpack_object *value)
     char *text = msgpack_zone_malloc_no_align(zone, value->via.str.size + 1);
     if (!text)
         abort();
-    memcpy(text, value->via.str.ptr, value->via.str.size);
+    if (value->via.str.size > 0) /* msgpack-c may give NULL for an empty text */
+        memcpy(text, value->via.str.ptr, value->via.str.size);
     text[value->via.str.size] = '\0';
     return text;
 }

@@ -37,6 +37,7 @@ START_TEST(what_a_later_version_adds_is_skipped)
 {
     ck_assert(decode("['later', {'id': 'anything'}]"));
     ck_assert_int_eq(message.type, MESSAGE_UNKNOWN);
+    ck_assert(decode("['', {}]"));
 
     ck_assert(decode("['page', {'new': [1.5, -1, {'id': null}], 'id': 7, 'events': [{'seq': 3, "
                      "'type': 'later', 'node': {'id': '$a', 'new': {}, 'name': 'n', 'state': "
