@@ -15,7 +15,11 @@ COMMAND = re.compile(r"^  ([a-z-]+) +(.*)", re.M)
 
 
 def help_of(*words: str) -> str:
-    return subprocess.run([*words, "--help"], check=True, stdout=subprocess.PIPE, text=True).stdout
+    done = subprocess.run([*words, "--help"], stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        sys.exit(f"render.py: `{' '.join(words)} --help` failed. A command that runs another "
+                 "program needs that program's page in docs/man")
+    return done.stdout
 
 
 def escape(text: str) -> str:
