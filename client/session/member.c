@@ -69,7 +69,7 @@ static void begin_life(struct session *session)
 
     member->inherited = member->offered = member->held = false;
     member->unsaved = true;
-    member->spoke_at = NEVER;
+    member->unanswered = 0;
     member->speak_at = session->now + DISK_WAIT;
     set_node(member, NULL);
     set_drain(member, NULL, NEVER);
@@ -127,7 +127,8 @@ static void speak(struct session *session)
         member->contact = session->now;
         member->paused = 0;
     }
-    member->spoke_at = millis_min(member->spoke_at, session->now);
+    if (member->unanswered++ == 0)
+        member->spoke_at = session->now;
 
     struct account account = present_account(session);
     struct profile profile = *member->profile;
@@ -157,7 +158,7 @@ void member_connected(struct session *session)
 {
     struct member *member = &session->member;
     member->held = false;
-    member->spoke_at = NEVER;
+    member->unanswered = 0;
     if (is_active(member) && !member->unsaved)
         speak(session);
 }
@@ -269,8 +270,8 @@ static void accepted(struct session *session, struct node *node)
     member->inherited = false;
     member->held = true;
     member->status.problem = (struct error){0};
-    if (member->spoke_at != NEVER)
-        note_contact(member, member->spoke_at);
+    note_contact(member, member->spoke_at);
+    member->unanswered -= member->unanswered > 0;
     if (!node->drain)
         set_drain(member, NULL, NEVER);
     set_node(member, node);
@@ -287,7 +288,7 @@ static void refused(struct session *session, const struct ruling *ruling)
         session_log(session, LEVEL_WARNING, "%s; still trying", problem.message);
     member->status.problem = problem;
     member->held = false;
-    member->spoke_at = NEVER;
+    member->unanswered = 0;
 
     if (!ruling->foreign) {
         member->speak_at = session->now + link_interval(session);
