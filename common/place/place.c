@@ -115,9 +115,20 @@ static void arrange(struct candidate *group, size_t size, size_t count, bool spr
     qsort(group, count, sizeof *group, by_rank);
 }
 
-/* A gang runs at the pace of its worst node, so that one is compared first. */
+/* How many pairs in the gang share a value of `spread`. */
+static size_t crowding(const struct candidate *gang, size_t count)
+{
+    size_t pairs = 0;
+    for (size_t i = 0; i < count; i++)
+        pairs += gang[i].turn;
+    return pairs;
+}
+
+/* Balance comes first. Then, as a gang runs at the pace of its worst node, that one does. */
 static bool is_better_gang(const struct candidate *a, const struct candidate *b, size_t count)
 {
+    if (crowding(a, count) != crowding(b, count))
+        return crowding(a, count) < crowding(b, count);
     for (size_t i = count; i-- > 0;) {
         int order = compare_merit(&a[i], &b[i]);
         if (order)

@@ -2,7 +2,7 @@
 # run under ThreadSanitizer.
 unit_tests = {}
 threaded = []
-folders = ['agent', 'base', 'cli', 'config', 'core', 'label', 'net', 'store', 'wire']
+folders = ['agent', 'base', 'cli', 'config', 'core', 'label', 'net', 'place', 'store', 'wire']
 foreach folder : folders
   subdir(folder)
 endforeach
