@@ -44,14 +44,22 @@ bool host_can_serve(const struct pool *pool, const struct host *host, const stru
     return has_keys(host, wish->demand);
 }
 
+/* As if it met every preference, which needs no look at its labels. */
+static struct candidate rate_at_best(struct host *host, const struct wish *wish, bool wants_gpu)
+{
+    int sign = wish->demand->pack ? -1 : 1;
+    return (struct candidate){host, host->has_gpu && !wants_gpu, sign * host->load,
+                              sign * (int64_t)host->leases};
+}
+
 static struct candidate rate(struct host *host, const struct wish *wish, bool wants_gpu)
 {
-    uint32_t unmet = 0;
-    for (size_t i = 0; i < wish->prefer_count; i++)
-        unmet = (unmet | !selector_matches(wish->prefer[i], host->labels)) << 1;
-    int sign = wish->demand->pack ? -1 : 1;
-    return (struct candidate){host, unmet | (host->has_gpu && !wants_gpu), sign * host->load,
-                              sign * (int64_t)host->leases};
+    struct candidate candidate = rate_at_best(host, wish, wants_gpu);
+    for (size_t i = 0; i < wish->prefer_count; i++) {
+        if (!selector_matches(wish->prefer[i], host->labels))
+            candidate.unmet |= UINT32_C(1) << (wish->prefer_count - i);
+    }
+    return candidate;
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -90,7 +98,10 @@ static bool choose_one(const struct pool *pool, const struct wish *wish, host_li
     bool wants_gpu = resources_get(wish->demand->resources, "gpu") > 0;
     struct candidate best = {0};
     for (size_t i = 0; i < hosts->count; i++) {
-        struct candidate candidate = rate(hosts->items[i], wish, wants_gpu);
+        struct candidate candidate = rate_at_best(hosts->items[i], wish, wants_gpu);
+        if (best.host && by_rank(&candidate, &best) > 0)
+            continue;
+        candidate = rate(candidate.host, wish, wants_gpu);
         if ((!best.host || by_rank(&candidate, &best) < 0) &&
             host_can_serve(pool, candidate.host, wish))
             best = candidate;
