@@ -63,6 +63,8 @@ void leases_grant(struct core *core, struct feed *feed, const struct lease *aske
                   const life_list *lives);
 /* Answers a request that was granted before. False if this one was not. */
 bool leases_resume(struct core *core, struct feed *feed);
+/* NULL if there is no such lease, or no holder is listening. */
+struct feed *leases_holder(const struct core *core, const char *id);
 void leases_holder_gone(struct core *core, struct feed *feed);
 
 /* pages.c: what each kind of request gets. */

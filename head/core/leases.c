@@ -200,6 +200,12 @@ bool leases_resume(struct core *core, struct feed *feed)
     return old.page.leases.count > 0;
 }
 
+struct feed *leases_holder(const struct core *core, const char *id)
+{
+    const struct tenancy *tenancy = find(core, id);
+    return tenancy ? tenancy->holder : NULL;
+}
+
 void leases_holder_gone(struct core *core, struct feed *feed)
 {
     struct tenancy *tenancy = feed->tenancy;

@@ -137,9 +137,13 @@ bool queue_begin(struct core *core, struct feed *feed, struct error *error)
     struct request *request = &feed->query.request;
     if (!request->key[0])
         return FAIL(error, ERROR_INVALID, "a request for placement needs a key");
+    struct waiter *earlier = find(core, request->key);
+    /* A copy that was held up on an old connection must not displace the one that is listening. */
+    const struct feed *rival = earlier ? earlier->feed : leases_holder(core, request->key);
+    if (rival && rival->query.request.waited > request->waited)
+        return FAIL(error, ERROR_REFUSED, "that request has been sent again since");
     if (!request->dry_run && leases_resume(core, feed))
         return true;
-    struct waiter *earlier = find(core, request->key);
     if (earlier)
         feed_end(core, earlier->feed);
     if (queue_count(core) >= LIMIT_WAITING)

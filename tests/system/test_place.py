@@ -184,6 +184,21 @@ def test_a_request_that_is_sent_again_takes_one_lease(cluster, head, pair):
     assert place() == (key, "released") and cluster.json("leases") == []
 
 
+@pytest.mark.parametrize("selector", ["", "absent"], ids=["held", "waiting"])
+def test_a_copy_that_was_held_up_does_not_displace_a_later_one(cluster, head, pair, selector):
+    request = {"key": secrets.token_hex(16), "demand": {"selector": selector}, "wait": 10**7,
+               "holder_timeout": 10**7}
+    old, new = head.connect("user"), head.connect("user")
+    new.request("place", **request, waited=1)
+    wait_until(lambda: cluster.json("leases"))
+    old.request("place", **request)
+    assert "sent again" in old.expect("error")["message"]
+    cluster.cli("release", request["key"])
+    while not (page := new.expect("page")).get("last"):
+        pass
+    assert page["leases"][0]["state"] == "released"
+
+
 def test_racing_requests_are_never_granted_the_same_room(cluster, pair):
     racers = [cluster.spawn_cli("place", "--resources=cpu=1") for _ in range(12)]
     assert sorted(racer.wait() for racer in racers) == [0] * 8 + [3] * 4
