@@ -16,7 +16,7 @@ struct call {
     struct request request; /* a watch's cursor moves with what it has been given */
     void *owner;            /* NULL if nobody wants the answer */
     millis started, deadline;
-    bool offered; /* it has been sent at some time */
+    int64_t copies; /* how often it has been sent */
     bool sent;
     bool begun;      /* a page has come since it was last sent */
     node_list nodes; /* of an answer or a snapshot that is not yet whole */
@@ -65,7 +65,8 @@ static void send_queued(struct session *session)
         DL_DELETE(calls->unsent, call);
         DL_APPEND(calls->sent, call);
         calls->sent_count += is_limited(call);
-        call->sent = call->offered = true;
+        call->sent = true;
+        call->copies++;
         call->request.waited = call->request.op == OP_PLACE ? session->now - call->started : 0;
         link_send(session, &(struct message){MESSAGE_REQUEST, .request = call->request});
     }
@@ -110,13 +111,19 @@ struct call *session_call(struct session *session, const struct request *request
     return call;
 }
 
+/* Any copy of a placement that was not refused may be granted, and nobody else would release it. */
+static void disown(struct session *session, struct call *call, int64_t refused)
+{
+    struct request release = {.op = OP_RELEASE, .lease = call->request.key, .missing = true};
+    if (call->request.op == OP_PLACE && !call->request.dry_run && call->copies > refused)
+        add(session, &release, NEVER, NULL);
+}
+
 static void withdraw(struct session *session, struct call *call)
 {
     if (call->sent)
         link_send(session, &(struct message){MESSAGE_CANCEL, .credit = {call->request.id}});
-    /* The head may have granted it, and then nobody else would give it back. */
-    if (call->request.op == OP_PLACE && call->offered && !call->request.dry_run)
-        add(session, &(struct request){.op = OP_RELEASE, .lease = call->request.key}, NEVER, NULL);
+    disown(session, call, 0);
     discard(session, call);
 }
 
@@ -239,6 +246,12 @@ static void gather(struct call *call, struct page *page)
     lease_list_clear(&page->leases);
 }
 
+static bool is_refusal(const struct page *page)
+{
+    enum lease_state state = page->leases.count ? page->leases.items[0]->state : LEASE_NONE;
+    return state == LEASE_BUSY || state == LEASE_IMPOSSIBLE;
+}
+
 void calls_page(struct session *session, struct page *page)
 {
     struct call *call = find_sent(session, page->id);
@@ -268,6 +281,8 @@ void calls_page(struct session *session, struct page *page)
         return;
     }
 
+    if (is_refusal(page))
+        disown(session, call, 1);
     bool last = page->last;
     call->begun = true;
     call->unread++;
@@ -295,6 +310,7 @@ void calls_failure(struct session *session, const struct failure *failure)
     error_set(&error, failure->code ? failure->code : ERROR_FAILED, "%s", failure->message);
     if (call->owner)
         session->effects->fail(call->owner, &error);
+    disown(session, call, 1);
     discard(session, call);
     send_queued(session);
 }

@@ -177,6 +177,14 @@ void leases_grant(struct core *core, struct feed *feed, const struct lease *aske
     answer(core, tenancy, feed);
 }
 
+static struct lease *bare_lease(const char id[TOKEN_SIZE], enum lease_state state)
+{
+    struct lease *lease = shape_new(&lease_shape);
+    memcpy(lease->id, id, TOKEN_SIZE);
+    lease->state = state;
+    return lease;
+}
+
 bool leases_resume(struct core *core, struct feed *feed)
 {
     const struct request *request = &feed->query.request;
@@ -190,10 +198,7 @@ bool leases_resume(struct core *core, struct feed *feed)
     receipts_find(core, request->key, &old.page);
     if (old.page.leases.count == 0 && request->lease) {
         /* It was granted once, so however long ago it ended, it must not be granted again. */
-        struct lease *forgotten = shape_new(&lease_shape);
-        memcpy(forgotten->id, request->key, TOKEN_SIZE);
-        forgotten->state = LEASE_ENDED;
-        lease_list_add(&old.page.leases, forgotten);
+        lease_list_add(&old.page.leases, bare_lease(request->key, LEASE_ENDED));
     }
     if (old.page.leases.count > 0)
         feed_tell_lease(core, feed, old.page.leases.items[0], NULL, true);
@@ -273,6 +278,15 @@ bool leases_release(struct core *core, const struct asking *asking, struct page 
         tenancy ? end(core, tenancy, LEASE_RELEASED, NULL) : queue_withdraw(core, id);
     if (ended) {
         lease_list_add(&reply->leases, ended);
+        return true;
+    }
+
+    if (asking->request->missing) {
+        /* The request may still be on its way, and will then find this. */
+        if (!receipts_find(core, id, reply)) {
+            lease_list_add(&reply->leases, bare_lease(id, LEASE_RELEASED));
+            receipts_add(core, id, reply);
+        }
         return true;
     }
 

@@ -58,7 +58,9 @@ static bool change_once(struct core *core, const struct asking *asking, struct p
         return FAIL(error, ERROR_INVALID, "a request that changes something needs a key");
     if (receipts_find(core, request->key, answer))
         return true;
-    if (!journal_healthy(core))
+    /* Nobody would send a withdrawal again, so that waits for the store. */
+    bool withdrawal = request->op == OP_RELEASE && request->missing;
+    if (!journal_healthy(core) && !withdrawal)
         return FAIL(error, ERROR_REFUSED, "the head can change nothing for now: %s",
                     core->journal.problem.message);
     if (!operations[request->op].change(core, asking, answer, error))

@@ -199,6 +199,16 @@ def test_a_copy_that_was_held_up_does_not_displace_a_later_one(cluster, head, pa
     assert page["leases"][0]["state"] == "released"
 
 
+def test_a_request_that_arrives_after_its_withdrawal_takes_nothing(cluster, head, pair):
+    key = secrets.token_hex(16)
+    peer = head.connect("user")
+    peer.request("release", key=secrets.token_hex(16), lease=key, missing=True)
+    peer.expect("page")
+    peer.request("place", key=key)
+    assert peer.expect("page")["leases"][0]["state"] == "released"
+    assert cluster.json("leases") == []
+
+
 def test_racing_requests_are_never_granted_the_same_room(cluster, pair):
     racers = [cluster.spawn_cli("place", "--resources=cpu=1") for _ in range(12)]
     assert sorted(racer.wait() for racer in racers) == [0] * 8 + [3] * 4
