@@ -147,6 +147,7 @@ void core_tick(struct core *core, bool door_queue, struct instant now)
     queue_tick(core);
     receipts_tick(core);
     journal_tick(core);
+    core->effort = 0;
     feeds_tick(core);
     secrets_tick(core);
 }

@@ -278,9 +278,7 @@ void feeds_answered(struct core *core, struct query *query)
 
 void feeds_tick(struct core *core)
 {
-    /* One step at least, however much of the tick has gone on placing. */
-    for (int step = 0; step < STEPS_PER_TICK && core->feeds.runnable &&
-                       (step == 0 || core->effort < 2 * MOST_EFFORT);
+    for (int step = 0; step < STEPS_PER_TICK && core->feeds.runnable && core->effort < MOST_EFFORT;
          step++) {
         struct feed *feed = core->feeds.runnable;
         bool backed_up = core->effects->backlog(feed->peer->link) > PAGE_BYTES;

@@ -241,8 +241,11 @@ static void consider(struct core *core, struct waiter *waiter)
     const struct resources *asked = kind->wish->demand->resources;
     bool last_chance = waiter->due && pool->round >= waiter->fair_from;
     struct placement placement = {is_impossible(core, kind) ? FIT_IMPOSSIBLE : FIT_BUSY};
-    if (placement.fit == FIT_BUSY && kind->reserved_in != pool->round)
+    if (placement.fit == FIT_BUSY && kind->reserved_in != pool->round) {
         placement = place(pool, kind->wish);
+        /* The index goes through bitmaps, however few nodes match. */
+        core->effort += kind->wish->selector_count * (LEAST_EFFORT + roll_count(core) / 256);
+    }
     core->effort += 1 + placement.effort * (placement.fit == FIT_PLACED ? 1 : 3);
 
     if (placement.fit == FIT_IMPOSSIBLE)
@@ -325,6 +328,7 @@ struct lease *queue_annotate(struct core *core, struct lease *listed, bool expla
     struct waiter *waiter = listed->state == LEASE_WAITING ? find(core, listed->id) : NULL;
     if (!waiter)
         return lease_ref(listed);
+    core->effort += LEAST_EFFORT;
     struct lease *lease = shape_copy(&lease_shape, listed);
     lease->impossible = is_impossible(core, waiter->kind);
     if (explained) {

@@ -28,9 +28,13 @@ enum {
     STRAGGLER_BEATS = 2,
 };
 
-/* About how many nodes one tick may look at for placement, before heartbeats get their turn. */
+/* Effort is counted in looks at a node. */
 enum {
-    MOST_EFFORT = 20000
+    /* What one tick may spend on placing, and again on answers, before heartbeats get their turn.
+     */
+    MOST_EFFORT = 2000,
+    /* To query the index, or to list a lease, even if that takes no look at a node. */
+    LEAST_EFFORT = 16,
 };
 
 struct peer {
