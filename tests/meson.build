@@ -7,6 +7,7 @@ endif
 memory_store = static_library('memory_store', 'sim/world/memory_store.c', dependencies: head)
 
 subdir('unit')
+subdir('bench')
 subdir('fuzz')
 subdir('sim')
 subdir('system')
