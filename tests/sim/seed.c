@@ -73,6 +73,11 @@ static void populate(struct world *world)
     }
     for (int64_t left = world_between(world, 0, 2); left > 0; left--)
         add_watcher(world, machine_new(world, NULL), false);
+    for (int64_t left = world_between(world, -1, 2); left > 0; left--) {
+        struct machine *machine = machine_new(world, NULL);
+        machine->places = true;
+        machine->drains = world_one_in(world, 2);
+    }
     for (size_t i = 0; i < world->machine_count; i++)
         machine_start(world->machines[i], world_between(world, 0, world->settings.heartbeat));
 }

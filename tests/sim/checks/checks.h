@@ -34,6 +34,29 @@ millis recovery_time(const struct world *world, const struct process *process, m
 void check_death(struct world *world, const struct logged *entry);
 void check_amendment(struct world *world, const struct logged *entry);
 
+/* leases.c */
+/* A record has reached the disk, perhaps not for the first time. */
+void check_record(struct world *world, const struct change *change);
+/* Every record of the batch has. */
+void check_leases_stored(struct world *world);
+void check_lease_told(const struct errand *errand, const struct lease *told);
+bool is_leased(const struct world *world, const struct life_truth *life);
+/* Whether nothing is left to happen to any request or lease. */
+bool leases_settled(const struct world *world, struct error *error);
+
+/* drains.c */
+/* For each event of a node, with the truth as it stood before. */
+void check_drain(struct world *world, const struct logged *entry);
+void check_drain_told(const struct errand *errand, const struct node *told);
+/* Whether the log shows a step of the head's wall clock. */
+bool wall_was_stepped(const struct world *world);
+/* The drain that bears on its death, or NULL. */
+const struct drain *drain_of(const struct life_truth *life);
+/* Whether its drain may explain the silence that it died of; or with `surely`, must. */
+bool drain_explains(const struct world *world, const struct logged *entry, bool surely);
+/* No account amends such a death. */
+bool is_put_down_to_drain(const struct death *death);
+
 /* rulings.c */
 void check_ruling(const struct connection *connection, const struct message *message);
 /* The process is about to exit of its own accord. */

@@ -49,6 +49,7 @@ static bool check_machine(const struct machine *machine, struct error *error)
     const struct life_truth *life = process->truth.now.life;
     if (life && life->node && !holds(process, life) && life->node->death &&
         life->node->death->evidence == EVIDENCE_INFERRED &&
+        !is_put_down_to_drain(life->node->death) &&
         machine->world->truth->death_count - life->death_number <
             machine->world->settings.keep.deaths)
         return FAIL(error, ERROR_FAILED, "%s has not accounted for its death", name);
@@ -109,9 +110,14 @@ void check_healing(struct world *world)
         if (world->now <= truth->healed + BEATS_TO_SUSPECT * heartbeat)
             continue;
         struct error error;
-        if (is_whole(world, &error))
+        bool whole = is_whole(world, &error);
+        if (whole && leases_settled(world, &error))
             return;
-        if (world->now > truth->healed + patience(world))
+        if (world->now <= truth->healed + patience(world))
+            continue;
+        if (whole)
+            world_fail(world, "settled", "%s", error.message);
+        else
             world_fail(world, "healed", "%s", error.message);
     }
 }

@@ -54,6 +54,7 @@ static void check_node_event(struct world *world, const struct logged *entry)
 {
     struct life_truth *life = entry->life;
     enum event_type type = entry->event->type;
+    check_drain(world, entry);
     if (type == EVENT_JOINED) {
         check_joining(world, entry);
     } else if (type == EVENT_AMENDED) {
@@ -100,6 +101,8 @@ void check_commit(struct world *world, const struct batch *batch)
     const struct truth *truth = world->truth;
     for (size_t i = 0; i < batch->count && !world->broken; i++) {
         const struct change *change = &batch->changes[i];
+        if (change->type == CHANGE_PUT || change->type == CHANGE_DELETE)
+            check_record(world, change);
         if (change->type != CHANGE_EVENT)
             continue;
         int64_t last = (int64_t)truth->log_count;
@@ -112,4 +115,5 @@ void check_commit(struct world *world, const struct batch *batch)
             world_fail(world, "durable", "a new event %" PRId64 " follows event %" PRId64,
                        change->seq, last);
     }
+    check_leases_stored(world);
 }

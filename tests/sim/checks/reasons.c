@@ -21,9 +21,15 @@ static bool cites(const struct world *world, const struct death *death, const ch
 static bool is_by_goodbye(const struct world *world, const struct death *death,
                           const struct story *story)
 {
-    if (!cites(world, death, "goodbye", story->goodbye_of))
+    if (!story->goodbye_of)
         return false;
     const struct goodbye *goodbye = &story->goodbye_of->truth.goodbye;
+    const struct drain *drain = drain_of(story->life);
+    if (drain && !goodbye->chosen && goodbye->reason != REASON_OUT_OF_MEMORY)
+        return is(death, drain->reason, EVIDENCE_DECLARED) &&
+               strcmp(death->message, drain->message) == 0;
+    if (!cites(world, death, "goodbye", story->goodbye_of))
+        return false;
     bool failure = goodbye->reason == REASON_CRASHED || goodbye->reason == REASON_OUT_OF_MEMORY;
     return is(death, goodbye->reason,
               failure && !goodbye->chosen ? EVIDENCE_WITNESSED : EVIDENCE_DECLARED);
@@ -86,7 +92,10 @@ static bool outranks(const struct world *world, const struct story *story,
     if (!was_read(world, story, entry) || story->read == entry->at ||
         story->read <= contact.heard.most)
         return false;
-    bool has_source = truth_author(world, death->message) != NULL;
+    bool has_source = truth_author(world, death->message) || death->evidence == EVIDENCE_DECLARED;
+    if (is_put_down_to_drain(death) && story->type != MESSAGE_GOODBYE &&
+        !(story->exit_of && story->exit_of->truth.out_of_memory && story->type == MESSAGE_REPORT))
+        return false;
     if (story->type == MESSAGE_GOODBYE)
         return story->answer != MESSAGE_REFUSED && !has_source;
     if (story->type == MESSAGE_REPORT)
@@ -131,6 +140,11 @@ void check_death(struct world *world, const struct logged *entry)
             story->answer != MESSAGE_REFUSED && (!goodbye || is_by_goodbye(world, death, story)))
             goodbye = story;
     }
+    if (is_put_down_to_drain(death))
+        supported = drain_explains(world, entry, false) && death->reason == drain_of(life)->reason;
+    else if (death->evidence != EVIDENCE_DECLARED && death->reason != REASON_OUT_OF_MEMORY &&
+             drain_explains(world, entry, true))
+        complain(world, entry, "its drain explains it");
     if (!supported)
         complain(world, entry, "nothing bears that out");
     if (death->expected != (death->reason < REASON_CRASHED))
@@ -191,9 +205,12 @@ static bool explains(const struct world *world, const struct story *story,
 void check_amendment(struct world *world, const struct logged *entry)
 {
     const struct life_truth *life = entry->life;
+    const struct death *death = entry->event->node->death;
+    if (is_put_down_to_drain(life->node->death) && death->evidence != EVIDENCE_DECLARED &&
+        death->reason != REASON_OUT_OF_MEMORY)
+        complain(world, entry, "its drain had explained it");
     for (size_t i = 0; i < life->story_count; i++) {
-        if (was_read(world, life->stories[i], entry) &&
-            explains(world, life->stories[i], entry->event->node->death))
+        if (was_read(world, life->stories[i], entry) && explains(world, life->stories[i], death))
             return;
     }
     complain(world, entry, "that is not what happened");

@@ -31,7 +31,8 @@ static void check_ending(const struct connection *connection, const struct life_
     const struct death *stored = life->node ? life->node->death : NULL;
     if (!told ? is_living(life) && life->joined < truth_head_start(world, world->now) : !stored)
         world_fail(world, "durable", "%.8s was told of its end before that was stored", life->id);
-    else if (told && told->death->evidence == EVIDENCE_INFERRED && !connection->truth.story->first)
+    else if (told && told->death->evidence == EVIDENCE_INFERRED &&
+             !is_put_down_to_drain(told->death) && !connection->truth.story->first)
         world_fail(world, "reason", "%.8s gave its account, and its death is still a guess",
                    life->id);
     else if (told && !text_equal(told->death->message, stored->message))

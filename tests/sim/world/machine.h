@@ -25,6 +25,7 @@ struct machine {
     int boot;
     int zone;
     bool one_life;
+    bool places, drains; /* the errands that it runs, if it has no name and no watch */
     struct watcher watcher;
     struct saved_life *disk;
     millis disk_slow_until;
@@ -44,8 +45,9 @@ struct process {
     struct machine *machine;
     int number, boot;
     bool reporter;
+    struct session_effects effects;
     struct session *session; /* NULL once it has ended */
-    struct alarm tick, route, saved, exit, read;
+    struct alarm tick, route, saved, exit, read, errand;
     bool routed;
     struct save *saves;
     struct call *watch;

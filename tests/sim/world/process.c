@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "tests/sim/checks/checks.h"
+#include "tests/sim/world/errands.h"
 #include "tests/sim/world/head.h"
 
 enum {
@@ -54,8 +55,9 @@ static void give_route(void *owner)
     struct world *world = world_of(process);
     struct route route = {0};
     memcpy(route.cluster, world->head->cluster, TOKEN_SIZE);
-    memcpy(route.secret, world->head->secrets[process->machine->name[0] ? ROLE_AGENT : ROLE_VIEWER],
-           TOKEN_SIZE);
+    const struct machine *machine = process->machine;
+    enum role role = machine->name[0] ? ROLE_AGENT : machine->places ? ROLE_ADMIN : ROLE_VIEWER;
+    memcpy(route.secret, world->head->secrets[role], TOKEN_SIZE);
     for (int i = 0; i < world->settings.addresses; i++)
         address_list_add(&route.addresses, &(struct address){"192.0.2.1", (uint16_t)i});
     process->routed = true;
@@ -195,14 +197,16 @@ static const struct session_effects effects = {
     .make_token = make_token,
 };
 
-/* The caller unrefs the labels. They name the boot, so that an event tells which one joined. */
+/* The labels name the boot, so that an event tells which one joined. A move changes its CPUs. */
 static struct profile profile_of(struct machine *machine)
 {
     AUTO_BUF struct buf text = {0};
     buf_printf(&text, "zone=%d,boot=%d", machine->zone, machine->boot);
     for (int i = 0; machine->world->settings.bulky && i < BULKY_LABELS; i++)
         buf_printf(&text, ",k%060d=v%060d", i, i);
-    return (struct profile){machine->name, .labels = labels_parse(text.data, NULL)};
+    struct resource cpu = {"cpu", (1 + machine->zone) * RESOURCE_UNIT};
+    return (struct profile){xstrdup(machine->name), .labels = labels_parse(text.data, NULL),
+                            .resources = resources_new(&cpu, 1, NULL)};
 }
 
 static void join(struct process *process)
@@ -216,7 +220,7 @@ static void join(struct process *process)
     if (machine->disk)
         truth_inherits_life(process, machine->disk);
     session_join(process->session, &membership, process_now(process));
-    labels_unref(profile.labels);
+    shape_clear(&profile_shape, &profile);
 }
 
 void process_start(struct machine *machine, bool reporter)
@@ -231,8 +235,10 @@ void process_start(struct machine *machine, bool reporter)
     alarm_init(&process->route, world, &machine->host, give_route, process);
     alarm_init(&process->saved, world, &machine->host, finish_writing, process);
     alarm_init(&process->exit, world, &machine->host, exit_normally, process);
-    process->session =
-        session_new(&effects, process, NEVER, random_next(&world->random), process_now(process));
+    process->effects = effects;
+    errands_start(process);
+    process->session = session_new(&process->effects, process, NEVER, random_next(&world->random),
+                                   process_now(process));
     truth_process_starts(process);
     if (machine->name[0])
         join(process);
@@ -245,6 +251,7 @@ void process_end(struct process *process)
     session_free(process->session);
     process->session = NULL;
     watcher_end(process);
+    errands_end(process);
     while (process->saves)
         shape_free(&saved_life_shape, take_save(process));
     alarm_in(&process->tick, NEVER);
@@ -259,7 +266,7 @@ void process_update(struct process *process)
 {
     struct profile profile = profile_of(process->machine);
     session_set_profile(process->session, &profile, process_now(process));
-    labels_unref(profile.labels);
+    shape_clear(&profile_shape, &profile);
     process_schedule(process);
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/base/times.h"
 #include "tests/sim/checks/truth.h"
+#include "tests/sim/world/errands.h"
 #include "tests/sim/world/head.h"
 #include "tests/sim/world/machine.h"
 
@@ -34,6 +35,7 @@ void world_free(struct world *world)
         machine_free(world->machines[i]);
     for (size_t i = 0; i < world->connection_count; i++)
         connection_free(world->connections[i]);
+    errands_free(world);
     truth_free(world->truth);
     timers_clear(&world->timers);
     free(world->machines);

@@ -53,6 +53,8 @@ struct world {
     size_t machine_count;
     struct connection **connections;
     size_t connection_count;
+    struct errand **errands;
+    size_t errand_count;
     int serial; /* numbers boots and processes */
 
     struct truth *truth;

@@ -1,0 +1,228 @@
+#include "tests/sim/world/errands.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tests/sim/checks/checks.h"
+
+static struct world *world_of(const struct errand *errand)
+{
+    return errand->process->machine->world;
+}
+
+static void trace(const struct errand *errand, const char *what)
+{
+    TRACE(world_of(errand), errand->process->machine->host.name, "%s %.8s: %s",
+          operation_names[errand->request.op], errand->request.key, what);
+}
+
+struct errand *errand_find(const struct world *world, const char *key)
+{
+    for (size_t i = 0; key && i < world->errand_count; i++) {
+        if (strcmp(world->errands[i]->request.key, key) == 0)
+            return world->errands[i];
+    }
+    return NULL;
+}
+
+static millis some_time(struct world *world)
+{
+    const struct settings *settings = &world->settings;
+    return world_between(world, 1,
+                         world_one_in(world, 2) ? settings->heartbeat : settings->timeout);
+}
+
+static void go_on(void *owner);
+static void read_pages(void *owner);
+
+static struct errand *errand_new(struct process *process, enum operation op)
+{
+    struct world *world = process->machine->world;
+    struct errand *errand = NEW(struct errand);
+    *errand = (struct errand){process, {.op = op}, .asked = world->now, .dropped = NEVER};
+    world_token(world, errand->request.key);
+    alarm_init(&errand->next, world, &process->machine->host, go_on, errand);
+    alarm_init(&errand->reading, world, &process->machine->host, read_pages, errand);
+    APPEND(world->errands, world->errand_count, errand);
+    return errand;
+}
+
+static void ask(struct errand *errand)
+{
+    struct process *process = errand->process;
+    trace(errand, "asked");
+    errand->call =
+        session_call(process->session, &errand->request, NEVER, errand, process_now(process), NULL);
+    process_schedule(process);
+}
+
+static void ask_for_lease(struct process *process)
+{
+    struct world *world = process->machine->world;
+    millis timeout = world->settings.timeout;
+    struct errand *errand = errand_new(process, OP_PLACE);
+    struct request *request = &errand->request;
+    struct demand *demand = request->demand = shape_new(&demand_shape);
+    struct resource cpu = {"cpu", world_between(world, 0, 4) * RESOURCE_UNIT / 2};
+    errand->zone = world_one_in(world, 4) ? (int)world_between(world, 0, ZONES - 1) : -1;
+    demand->selector = errand->zone < 0 ? NULL : xasprintf("zone=%d", errand->zone);
+    demand->resources = resources_new(&cpu, 1, NULL);
+    demand->count = world_one_in(world, 4) ? world_between(world, 2, 3) : 1;
+    demand->pack = world_one_in(world, 2);
+    if (!world_one_in(world, 3))
+        request->wait = world_one_in(world, 2) ? NEVER : some_time(world);
+    if (!world_one_in(world, 3))
+        request->holder_timeout = world_between(world, timeout, timeout * 3 / 2);
+    if (world_one_in(world, 3))
+        request->ttl = some_time(world);
+    TRACE(world, process->machine->host.name,
+          "wants %" PRId64 " x %" PRId64 "m in zone %d; wait %" PRId64 ", ttl %" PRId64
+          ", holder timeout %" PRId64,
+          demand->count, cpu.amount, errand->zone, request->wait, request->ttl,
+          request->holder_timeout);
+    ask(errand);
+    alarm_in(&errand->next, some_time(world));
+}
+
+static void ask_for_drain(struct process *process)
+{
+    struct world *world = process->machine->world;
+    const char *name =
+        world->machines[world_between(world, 0, (int64_t)world->machine_count - 1)]->name;
+    if (!name[0])
+        return;
+    struct errand *errand = errand_new(process, world_one_in(world, 3) ? OP_UNDRAIN : OP_DRAIN);
+    struct request *request = &errand->request;
+    request->node = xstrdup(name);
+    request->message = xstrdup(request->key);
+    if (request->op == OP_DRAIN) {
+        request->reason = (enum reason)world_between(world, REASON_IDLE, REASON_MAINTENANCE);
+        if (world_one_in(world, 2))
+            request->deadline = world_one_in(world, 2) ? 60 * MINUTE : some_time(world);
+    }
+    ask(errand);
+}
+
+static void run_errand(void *owner)
+{
+    struct process *process = owner;
+    struct world *world = process->machine->world;
+    if (world->truth->healing)
+        return;
+    (process->machine->drains && world_one_in(world, 2) ? ask_for_drain : ask_for_lease)(process);
+    alarm_in(&process->errand, some_time(world) / 2);
+}
+
+static void drop(struct errand *errand)
+{
+    errand->call = NULL;
+    errand->dropped = millis_min(errand->dropped, world_of(errand)->now);
+    alarm_in(&errand->next, NEVER);
+    truth_not_healed_before(world_of(errand), world_of(errand)->now);
+}
+
+static void cancel(struct errand *errand)
+{
+    trace(errand, "cancelled");
+    errand->releasing = true;
+    session_cancel(errand->process->session, errand->call, process_now(errand->process));
+    process_schedule(errand->process);
+    drop(errand);
+}
+
+/* A holder goes on listening, and so must be told of this end like any other. */
+static void release(struct errand *errand)
+{
+    struct errand *releaser = errand_new(errand->process, OP_RELEASE);
+    releaser->request.lease = xstrdup(errand->request.key);
+    errand->releasing = true;
+    ask(releaser);
+}
+
+/* Once the faults are over nothing is cancelled, which could hide a request that starves. */
+static void go_on(void *owner)
+{
+    struct errand *errand = owner;
+    struct world *world = world_of(errand);
+    bool healing = world->truth->healing;
+    if (errand->request.op == OP_RELEASE)
+        release(errand_find(world, errand->request.lease));
+    else if (errand->granted && (healing || world_one_in(world, 3)))
+        release(errand);
+    else if (errand->call && !healing && world_one_in(world, 4))
+        cancel(errand);
+    else if (errand->granted || errand->call)
+        alarm_in(&errand->next, healing ? world->settings.heartbeat : some_time(world));
+}
+
+static void take_page(void *owner, struct page *page)
+{
+    struct errand *errand = owner;
+    if (page->last)
+        errand->call = NULL;
+    for (size_t i = 0; errand->request.op == OP_DRAIN && i < page->nodes.count; i++)
+        check_drain_told(errand, page->nodes.items[i]);
+    if (errand->request.op != OP_PLACE)
+        return;
+    const struct lease *lease = page->leases.items[0];
+    trace(errand, lease_state_names[lease->state]);
+    check_lease_told(errand, lease);
+    errand->granted = lease->state == LEASE_HELD;
+    if (!page->last) {
+        errand->unread++;
+        alarm_in(&errand->reading, 0);
+    }
+}
+
+static void read_pages(void *owner)
+{
+    struct errand *errand = owner;
+    for (; errand->call && errand->unread > 0; errand->unread--) {
+        session_consumed(errand->process->session, errand->call, process_now(errand->process));
+        process_schedule(errand->process);
+    }
+}
+
+static void take_failure(void *owner, const struct error *error)
+{
+    struct errand *errand = owner;
+    trace(errand, error->message);
+    errand->call = NULL;
+    if (errand->request.op == OP_RELEASE && error->code != ERROR_NOT_FOUND)
+        alarm_in(&errand->next, world_of(errand)->settings.heartbeat);
+}
+
+void errands_start(struct process *process)
+{
+    struct machine *machine = process->machine;
+    alarm_init(&process->errand, machine->world, &machine->host, run_errand, process);
+    if (!machine->places)
+        return;
+    process->effects.page = take_page;
+    process->effects.fail = take_failure;
+    alarm_in(&process->errand, some_time(machine->world));
+}
+
+void errands_end(struct process *process)
+{
+    struct world *world = process->machine->world;
+    alarm_in(&process->errand, NEVER);
+    for (size_t i = 0; i < world->errand_count; i++) {
+        if (world->errands[i]->process == process)
+            drop(world->errands[i]);
+    }
+}
+
+void errands_free(struct world *world)
+{
+    for (size_t i = 0; i < world->errand_count; i++) {
+        struct errand *errand = world->errands[i];
+        alarm_in(&errand->reading, NEVER);
+        shape_clear(&request_shape, &errand->request);
+        lease_unref(errand->lease);
+        lease_unref(errand->end);
+        buf_free(&errand->record);
+        free(errand);
+    }
+    free(world->errands);
+}

@@ -1,0 +1,31 @@
+/* What users and operators ask of the head through a real session: leases and drains. */
+#pragma once
+
+#include "tests/sim/world/machine.h"
+
+/* One request. It is kept after its end, for the checks. */
+struct errand {
+    struct process *process;
+    struct request request; /* its key is a lease's id, and a drain's message */
+    int zone;               /* that it asks for, or -1 for any */
+    struct call *call;      /* NULL once it is over */
+    struct alarm next, reading;
+    int unread; /* pages */
+    millis asked;
+    millis dropped; /* when it was cancelled or its process ended, or NEVER */
+    bool granted;   /* as far as it has heard */
+    bool releasing;
+
+    /* From the disk. */
+    struct lease *lease, *end;
+    struct buf record;
+    bool deleted;
+    int drain_events;
+};
+
+/* Before the process has its session. If it is to run errands, they get its answers. */
+void errands_start(struct process *process);
+void errands_end(struct process *process);
+void errands_free(struct world *world);
+/* By its key, or NULL. */
+struct errand *errand_find(const struct world *world, const char *key);
