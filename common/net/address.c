@@ -30,6 +30,9 @@ static bool check_name(const char *host, struct error *error)
 {
     if (!only(host, NAME_CHARACTERS) || host[0] == '.' || strstr(host, ".."))
         return FAIL(error, ERROR_INVALID, "a host name is letters, digits, '-' and '_', with dots");
+    /* A command would take it for an option. */
+    if (host[0] == '-')
+        return FAIL(error, ERROR_INVALID, "a host name does not start with '-'");
     /* The resolver would take "10.1" for 10.0.0.1, and "7461" for 0.0.29.37. */
     struct in_addr ip;
     if (only(host, DIGITS ".") && inet_pton(AF_INET, host, &ip) != 1)

@@ -2,6 +2,7 @@
 #include "head/core/state.h"
 
 #include "common/base/text.h"
+#include "common/net/address.h"
 
 /* The dead are on disk, so an id that is not on the roll is looked up before it can join. */
 struct lookup_wait {
@@ -46,6 +47,9 @@ static bool complete_profile(const struct peer *peer, const struct claim *claim,
     if (!claim->profile)
         return FAIL(error, ERROR_INVALID, "a claim needs a profile");
     if (!node_name_check(claim->profile->name, error))
+        return false;
+    /* Other machines hand it to commands. */
+    if (claim->profile->address && !host_check(claim->profile->address, error))
         return false;
     shape_copy_into(&profile_shape, profile, claim->profile);
     if (!profile->address)

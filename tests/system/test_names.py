@@ -6,7 +6,7 @@ import pytest
 
 from harness import BRIEF_TIMEOUT, HEARTBEAT, PATIENCE, forms, seconds_between
 from harness.boots import SEGFAULT, new_boot, report_exit
-from harness.lives import ids_by_name, verdict
+from harness.lives import ids_by_name, new_life, verdict
 
 pytestmark = pytest.mark.threaded
 
@@ -147,3 +147,14 @@ def test_state_cut_short_at_any_length_never_stops_a_start(cluster, head, stride
         assert (agent.state_dir / "life.aside").read_bytes() == whole[:length]
         assert agent.stop() == 0
     assert len({node["id"] for node in cluster.json("deaths")}) == 1 + len(lengths)
+
+
+def test_the_head_takes_only_a_host_for_an_address(cluster, head):
+    peer = head.connect("agent")
+    for address in ("-Fconfig", "a,b", "a\nb", "a b", "$(id)", "a:22", ""):
+        peer.send("claim", **new_life(), profile={"name": "a", "address": address})
+        assert "host" in peer.expect("refused")["message"]
+    assert cluster.json("nodes") == []
+    for i, address in enumerate(("gpu-07.example.com", ADDRESS, "fe80::1%eth0")):
+        peer.send("claim", **new_life(), profile={"name": f"a{i}", "address": address})
+        assert peer.expect("accepted")["node"]["address"] == address
