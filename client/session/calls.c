@@ -32,19 +32,13 @@ static bool is_standing(const struct request *request)
     return request->op != OP_PLACE && (request->op == OP_WAIT || request_streams(request));
 }
 
-/* The head limits how many requests are open, except for placements. */
-static bool is_limited(const struct call *call)
-{
-    return call->request.op != OP_PLACE;
-}
-
 static void discard(struct session *session, struct call *call)
 {
     struct calls *calls = &session->calls;
     struct call **list = call->sent ? &calls->sent : &calls->unsent;
     DL_DELETE(*list, call);
     HASH_DEL(calls->by_id, call);
-    calls->sent_count -= call->sent && is_limited(call);
+    calls->sent_count -= call->sent && request_is_limited(&call->request);
     calls->standing_count -= is_standing(&call->request);
     shape_clear(&request_shape, &call->request);
     node_list_clear(&call->nodes);
@@ -64,7 +58,7 @@ static void send_queued(struct session *session)
             continue;
         DL_DELETE(calls->unsent, call);
         DL_APPEND(calls->sent, call);
-        calls->sent_count += is_limited(call);
+        calls->sent_count += request_is_limited(&call->request);
         call->sent = true;
         call->copies++;
         call->request.waited = call->request.op == OP_PLACE ? session->now - call->started : 0;

@@ -261,3 +261,8 @@ bool request_streams(const struct request *request)
     bool held = op == OP_PLACE && request->holder_timeout && !request->dry_run;
     return held || op == OP_EVENTS || op == OP_WATCH || op == OP_BACKUP;
 }
+
+bool request_is_limited(const struct request *request)
+{
+    return request->op != OP_PLACE || request->dry_run;
+}

@@ -213,3 +213,5 @@ const struct shape *message_shape(enum message_type type);
 bool operation_changes(enum operation op);
 /* Whether its pages are used one by one, where others add up to one answer. */
 bool request_streams(const struct request *request);
+/* Whether it counts towards LIMIT_FEEDS. Real placements do not, since thousands may wait. */
+bool request_is_limited(const struct request *request);

@@ -29,12 +29,6 @@ void feed_ask(struct core *core, struct feed *feed, enum query_kind kind)
     core->effects->query(core->context, &feed->query);
 }
 
-/* Requests for placement have a limit of their own, since thousands may wait. */
-static bool is_limited(const struct request *request)
-{
-    return request->op != OP_PLACE;
-}
-
 static void part_from_peer(struct core *core, struct feed *feed)
 {
     if (feed->waiter)
@@ -43,7 +37,7 @@ static void part_from_peer(struct core *core, struct feed *feed)
         leases_holder_gone(core, feed);
     HASH_DEL(core->feeds.by_request, feed);
     DL_DELETE2(feed->peer->feeds, feed, peer_prev, peer_next);
-    feed->peer->feed_count -= is_limited(&feed->query.request);
+    feed->peer->feed_count -= request_is_limited(&feed->query.request);
     feed->peer = NULL;
 }
 
@@ -167,7 +161,7 @@ bool feeds_open(struct core *core, struct peer *peer, const struct request *requ
     if (find(core, peer, request->id))
         return FAIL(error, ERROR_INVALID, "request %" PRId64 " is still being answered",
                     request->id);
-    if (is_limited(request) && peer->feed_count >= LIMIT_FEEDS)
+    if (request_is_limited(request) && peer->feed_count >= LIMIT_FEEDS)
         return FAIL(error, ERROR_REFUSED, "a connection may have at most %d requests open",
                     LIMIT_FEEDS);
 
@@ -179,7 +173,7 @@ bool feeds_open(struct core *core, struct peer *peer, const struct request *requ
     shape_copy_into(&request_shape, &feed->query.request, request);
     HASH_ADD(hh, core->feeds.by_request, key, sizeof feed->key, feed);
     DL_APPEND2(peer->feeds, feed, peer_prev, peer_next);
-    peer->feed_count += is_limited(request);
+    peer->feed_count += request_is_limited(request);
     feed_queue(feed, &core->feeds.runnable);
 
     if (request->selector)

@@ -144,3 +144,13 @@ def test_watchers_that_never_read_cost_bounded_memory_and_miss_nothing(cluster, 
     assert list(itertools.islice(deaf[0].names(), len(expected))) == expected
     shown = (line["node"]["name"] for line in printed if line["type"] != "ready")
     assert list(itertools.islice(shown, len(expected))) == expected
+
+
+def test_dry_runs_that_are_not_read_count_as_open_requests(head):
+    head.connect("agent").claim("a", largest_labels())
+    viewer = head.connect("viewer")
+    # Their answers are several times what the sockets can hold.
+    ids = [viewer.request("place", key=f"{i:032x}", dry_run=True, demand={}) for i in range(500)]
+    answers = [viewer.receive() for _ in ids]
+    refusals = {fields["message"] for type, fields in answers if type == "error"}
+    assert refusals == {"a connection may have at most 64 requests open"}
