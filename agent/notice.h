@@ -16,5 +16,5 @@ struct drains;
  * itself.
  */
 void notice_give(struct drains *drains, const char *message, millis deadline);
-/* Does nothing if none stands. `message` says why, for the `undrained` event. */
+/* Also lifts one that an earlier process gave. `message` says why, for the `undrained` event. */
 void notice_withdraw(struct drains *drains, const char *message);

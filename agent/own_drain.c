@@ -19,20 +19,13 @@ static bool clearly_earlier(millis deadline, millis other)
 
 static bool is_copy_of(const struct drain *notice, const struct drain *drain)
 {
-    return notice && drain && drain->own && drain->reason == REASON_PREEMPTED &&
+    return notice && drain && drain->notice &&
            text_equal(or_empty(drain->message), notice->message);
 }
 
 bool own_drain_is_withdrawn(const struct own_drain *own, const struct drain *drain)
 {
-    return is_copy_of(own->withdrawn, drain);
-}
-
-static void set_withdrawn(struct own_drain *own, struct drain *notice, const char *why)
-{
-    shape_free(&drain_shape, own->withdrawn);
-    own->withdrawn = notice;
-    replace_text(&own->why_withdrawn, why);
+    return own->why_withdrawn && drain && drain->own && drain->notice;
 }
 
 void own_drain_clear(struct own_drain *own)
@@ -40,7 +33,7 @@ void own_drain_clear(struct own_drain *own)
     loop_set_timer(own->loop, &own->again, NEVER);
     muster_call_free(own->call);
     shape_free(&drain_shape, own->notice);
-    set_withdrawn(own, NULL, NULL);
+    free(own->why_withdrawn);
 }
 
 void own_drain_give(struct own_drain *own, const char *message, millis deadline)
@@ -53,7 +46,7 @@ void own_drain_give(struct own_drain *own, const char *message, millis deadline)
         own->notice->message = text_clean(or_empty(message), LIMIT_MESSAGE);
         own->notice->time = clock_wall();
         own->notice->own = true;
-        set_withdrawn(own, NULL, NULL);
+        replace_text(&own->why_withdrawn, NULL);
     }
     own->deadline = deadline;
     own->notice->deadline = deadline == NEVER ? 0 : after(clock_wall(), deadline - clock_now());
@@ -61,8 +54,8 @@ void own_drain_give(struct own_drain *own, const char *message, millis deadline)
 
 void own_drain_withdraw(struct own_drain *own, const char *message)
 {
-    if (own->notice)
-        set_withdrawn(own, own->notice, message);
+    replace_text(&own->why_withdrawn, message);
+    shape_free(&drain_shape, own->notice);
     own->notice = NULL;
 }
 
@@ -76,6 +69,7 @@ static muster_call *ask(struct own_drain *own, const struct request *order, stru
     struct request *fields = request_of(request);
     fields->reason = order->reason;
     fields->deadline = order->deadline;
+    fields->notice = order->notice;
     if (order->by)
         replace_text(&fields->by, order->by);
 
@@ -95,8 +89,6 @@ muster_call *own_drain_order(struct own_drain *own, const struct request *order,
                   own->notice->message);
         return NULL;
     }
-    if (order->op == OP_DRAIN && order->reason == REASON_PREEMPTED)
-        set_withdrawn(own, NULL, NULL);
     return ask(own, order, error);
 }
 
@@ -109,6 +101,7 @@ static struct request what_is_lacking(const struct own_drain *own,
     bool late = status->drain && clearly_earlier(own->deadline, status->deadline);
     if (own->notice && (!is_copy_of(own->notice, drain) || late)) {
         order.op = OP_DRAIN;
+        order.notice = true;
         order.message = own->notice->message;
         order.deadline = own->deadline == NEVER ? 0 : millis_max(own->deadline - clock_now(), 1);
     } else if (own_drain_is_withdrawn(own, drain)) {

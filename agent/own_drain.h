@@ -11,8 +11,7 @@ struct own_drain {
     struct drain *notice; /* NULL if none stands */
     millis deadline;      /* the notice's, on clock_now() */
 
-    struct drain *withdrawn; /* the last notice, which the head may still have */
-    char *why_withdrawn;
+    char *why_withdrawn; /* NULL unless it is known that none stands */
     muster_call *call;
     millis next_call;
     struct timer again;

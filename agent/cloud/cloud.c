@@ -19,7 +19,7 @@ struct cloud {
     const char *name;
     struct poller *poller;
     struct labels *labels; /* NULL until they come */
-    bool noticed;
+    bool all_clear;        /* the last answer was that there is no notice */
 
     struct loop *loop; /* these are set by cloud_follow() */
     struct reader news;
@@ -50,9 +50,9 @@ static void take_notice(struct cloud *cloud)
         return;
     if (notice.message)
         notice_give(cloud->drains, notice.message, notice.deadline);
-    else if (cloud->noticed)
+    else if (!cloud->all_clear)
         notice_withdraw(cloud->drains, "the cloud withdrew its preemption notice");
-    cloud->noticed = notice.message;
+    cloud->all_clear = !notice.message;
     free(notice.message);
 }
 

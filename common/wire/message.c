@@ -134,6 +134,7 @@ const struct shape request_shape = {
             FIELD(struct request, ttl, FIELD_INT),
             FIELD(struct request, holder_timeout, FIELD_INT),
             FIELD(struct request, dry_run, FIELD_BOOL),
+            FIELD(struct request, notice, FIELD_BOOL),
             {0},
         },
 };

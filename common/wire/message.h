@@ -142,6 +142,7 @@ struct request {
     char *by;
     millis deadline; /* from now; 0 for none */
     bool leave;
+    bool notice;  /* the drain stands for a cloud's notice */
     bool vacant;  /* wait until no draining node that matches has a lease */
     bool waiting; /* list only the requests that wait */
     bool dry_run;

@@ -57,6 +57,7 @@ const struct shape drain_shape = {
             FIELD(struct drain, leave, FIELD_BOOL),
             FIELD(struct drain, own, FIELD_BOOL),
             FIELD(struct drain, inherited, FIELD_BOOL),
+            FIELD(struct drain, notice, FIELD_BOOL),
             {0},
         },
 };

@@ -70,6 +70,7 @@ struct drain {
     millis length;   /* from the start to the deadline */
     bool leave;      /* the life ends once the hook has succeeded and no lease is left */
     bool own;        /* the node asked for it */
+    bool notice;     /* it stands for a cloud's notice */
     bool inherited;  /* from an earlier life, so all it does is keep work away */
 };
 

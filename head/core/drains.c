@@ -152,8 +152,8 @@ static bool check_idle(const struct life *life, struct error *error)
 static bool same_drain(const struct drain *a, const struct drain *b)
 {
     return a && a->reason == b->reason && text_equal(a->message, b->message) &&
-           a->leave == b->leave && a->own == b->own && !a->inherited && !a->deadline &&
-           !b->deadline;
+           a->leave == b->leave && a->own == b->own && a->notice == b->notice && !a->inherited &&
+           !a->deadline && !b->deadline;
 }
 
 static void drain_life(struct core *core, struct life *life, const struct drain *drain)
@@ -184,6 +184,7 @@ bool drains_begin(struct core *core, const struct asking *asking, struct page *a
         .length = request->deadline == NEVER ? 0 : request->deadline,
         .leave = request->leave,
         .own = request->self,
+        .notice = request->self && request->notice,
     };
     drain.deadline = drain.length ? after(drain.time, drain.length) : 0;
 

@@ -138,6 +138,28 @@ def test_a_withdrawn_notice_lifts_the_drain(cluster, head, kind):
     assert agent.node()["death"]["reason"] == "stopped"
 
 
+def test_a_notice_withdrawn_while_the_agent_was_down_is_lifted(cluster, head):
+    watcher = cluster.watch()
+    cloud = Aws()
+    cloud.preempt(600)
+    agent = start(cluster, cloud)
+    watcher.wait_for_event("draining", "a")
+    agent.kill()
+    cloud.withdraw()
+    agent.launch()
+    assert "withdrew" in watcher.wait_for_event("undrained", "a")["message"]
+
+
+def test_a_preemption_that_was_ordered_is_not_the_clouds_to_lift(cluster, head):
+    cloud = Aws()
+    agent = start(cluster, cloud)
+    agent.cli("drain", "--self", "--reason", "preempted")
+    agent.kill()
+    agent.launch().wait_for_log("draining as preempted")
+    cloud.wait_for_requests(3)
+    assert agent.node()["drain"]["reason"] == "preempted"
+
+
 def test_an_expired_token_is_renewed_quietly(cluster, head):
     cloud = Aws()
     agent = start(cluster, cloud)

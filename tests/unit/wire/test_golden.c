@@ -129,9 +129,10 @@ static const char *const samples[] = {
     "'waiting': true, 'lease': 'l', 'demand': {'selector': 's', 'prefer': [{'selector': 'p'}], "
     "'fallback': [{'selector': 'f'}], 'resources': {'gpu': 1}, 'count': 2, 'same': 'a', "
     "'spread': 'b', 'pack': true}, 'wait': 3, 'waited': 4, 'ttl': 5, 'holder_timeout': 6, "
-    "'dry_run': true}]",
+    "'dry_run': true, 'notice': true}]",
     "['page', {'nodes': [{'available': {'gpu': 1}, 'leases': 1, 'idle': 2, 'drain': {'time': 3, "
-    "'length': 4, 'leave': true, 'own': true, 'inherited': true}, 'id': '$a', 'name': 'n'}], "
+    "'length': 4, 'leave': true, 'own': true, 'inherited': true, 'notice': true}, "
+    "'id': '$a', 'name': 'n'}], "
     "'events': [{'cursor': 'c'}]}]",
     "['page', {'leases': [{'id': '$b', 'state': 'node-died', 'demand': {}, 'by': 'b', "
     "'nodes': [{'id': '$a', 'name': 'n'}], 'time': 1, 'ttl': 2, 'holder_timeout': 3, "
