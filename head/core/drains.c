@@ -162,8 +162,12 @@ static void drain_life(struct core *core, struct life *life, const struct drain 
     if (drain->reason == REASON_MAINTENANCE)
         set_mark(core, life, drain);
     bool outranked = old && old->reason == REASON_PREEMPTED && drain->reason != REASON_PREEMPTED;
-    if (!outranked && !same_drain(old, drain))
-        life_set_drain(core, life, shape_copy(&drain_shape, drain), drain->message);
+    /* No mark keeps an operator's preemption, so a node that renews it must not come to own it. */
+    struct drain given = *drain;
+    if (old && old->reason == REASON_PREEMPTED && !old->own)
+        given.own = false;
+    if (!outranked && !same_drain(old, &given))
+        life_set_drain(core, life, shape_copy(&drain_shape, &given), given.message);
 }
 
 static void answer_with(const life_list *lives, struct page *answer)

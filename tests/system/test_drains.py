@@ -164,6 +164,14 @@ def test_a_machine_cannot_lift_an_operators_drain(cluster, head):
         assert drain_of(cluster, "a")["message"] == "operator's"
 
 
+def test_a_machine_cannot_lift_an_operators_preemption(cluster, head):
+    agent = cluster.start_agent("a")
+    cluster.cli("drain", "a", "--reason", "preempted")
+    agent.cli("drain", "--self", *NOTICE)
+    assert "still drained" in agent.cli("undrain", "--self", status=1).stderr
+    assert drain_of(cluster, "a")["message"] == "spot notice"
+
+
 def test_a_drain_that_is_sent_again_takes_effect_once(cluster, head):
     head.connect("agent").claim("a")
     key = secrets.token_hex(16)
