@@ -7,6 +7,8 @@
 #define GOODBYE_WAIT (3 * SECOND)
 /* A disk that hangs holds up joining or exiting for no longer than this. */
 #define DISK_WAIT (2 * SECOND)
+/* A saved drain may have been lifted since, so the head has this long to speak first. */
+#define RECALL_WAIT (3 * SECOND)
 
 static bool is_active(const struct member *member)
 {
@@ -35,12 +37,43 @@ static void set_drain(struct member *member, struct event *drain, millis deadlin
     event_unref(member->status.drain);
     member->status.drain = drain ? event_ref(drain) : NULL;
     member->status.deadline = deadline;
+    member->recall_at = NEVER;
 }
 
 static void save(struct session *session, const struct saved_life *life)
 {
     session->member.saves++;
     session->effects->save(session->context, life);
+}
+
+/* So that its deadline holds through a restart with the head away. */
+static void save_drain(struct session *session)
+{
+    const struct member_status *status = &session->member.status;
+    struct saved_life *life = session->member.life;
+    bool timed = status->deadline != NEVER;
+    if (!timed && !life->drain)
+        return;
+    event_unref(life->drain);
+    life->drain = timed ? event_ref(status->drain) : NULL;
+    life->deadline = timed ? status->deadline : 0;
+    save(session, life);
+}
+
+static bool can_recall_drain(const struct member *member)
+{
+    const struct saved_life *life = member->life;
+    return life->drain && life->drain->node && life->drain->node->drain && !goodbye_of(life) &&
+           life->boot && text_equal(life->boot, member->boot) && !member->report_only;
+}
+
+static void recall_drain(struct session *session)
+{
+    struct member *member = &session->member;
+    set_drain(member, member->life->drain, member->life->deadline);
+    /* Only the head can say that no lease is left. */
+    member->status.leased = true;
+    session->effects->changed(session->context);
 }
 
 /* The outcome is told once the disk agrees with it. `problem` may be NULL. */
@@ -94,6 +127,7 @@ void session_join(struct session *session, const struct membership *membership, 
     member->inherited = member->offered = true;
     if (!member->life)
         begin_life(session);
+    member->recall_at = can_recall_drain(member) ? now + RECALL_WAIT : NEVER;
     if (member->report_only) {
         member->give_up_at = now + GOODBYE_WAIT;
         tell(session, MEMBER_LEAVING);
@@ -272,8 +306,10 @@ static void accepted(struct session *session, struct node *node)
     member->status.problem = (struct error){0};
     note_contact(member, member->spoke_at);
     member->unanswered -= member->unanswered > 0;
-    if (!node->drain)
+    if (!node->drain) {
         set_drain(member, NULL, NEVER);
+        save_drain(session);
+    }
     set_node(member, node);
     tell(session, MEMBER_JOINED);
 }
@@ -351,6 +387,7 @@ void member_orders(struct session *session, const struct orders *orders)
     set_node(member, node);
     set_drain(member, node->drain ? orders->event : NULL,
               node->drain && node->drain->deadline ? after(session->now, orders->left) : NEVER);
+    save_drain(session);
     session->effects->changed(session->context);
 }
 
@@ -373,6 +410,8 @@ void member_tick(struct session *session)
     struct member *member = &session->member;
     if (!member->profile)
         return;
+    if (session->now >= member->recall_at)
+        recall_drain(session);
     if (session->now >= member->speak_at)
         speak(session);
     if (session->now < out_of_patience_at(session))
@@ -396,7 +435,8 @@ void member_tick(struct session *session)
 millis member_deadline(const struct session *session)
 {
     const struct member *member = &session->member;
-    return member->profile ? millis_min(member->speak_at, out_of_patience_at(session)) : NEVER;
+    millis next = millis_min(member->speak_at, member->recall_at);
+    return member->profile ? millis_min(next, out_of_patience_at(session)) : NEVER;
 }
 
 const struct member_status *session_member_status(const struct session *session)

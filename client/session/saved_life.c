@@ -11,6 +11,8 @@ const struct shape saved_life_shape = {
             FIELD(struct saved_life, boot, FIELD_TEXT),
             FIELD(struct saved_life, process, FIELD_TOKEN, .required = true),
             FIELD(struct saved_life, account, FIELD_OBJECT, .shape = &account_shape),
+            FIELD(struct saved_life, drain, FIELD_OBJECT, .shape = &event_shape),
+            FIELD(struct saved_life, deadline, FIELD_INT),
             {0},
         },
 };

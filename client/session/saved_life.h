@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/wire/account.h"
+#include "common/wire/event.h"
 
 enum {
     SAVED_LIFE_VERSION = 1
@@ -15,6 +16,8 @@ struct saved_life {
     char *boot;
     char process[TOKEN_SIZE]; /* the one that made the goodbye, or else the life */
     struct account *account;  /* a goodbye or an exit report that the head may not have */
+    struct event *drain;      /* its drain, if that has a deadline */
+    millis deadline;          /* on clock_now(), so good only on the same boot */
 };
 
 extern const struct shape saved_life_shape;

@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from harness import NOBODY, seconds_between, wait_until
+from harness import NOBODY, seconds_between, stays_true, wait_until
+from harness.boots import new_boot
 from harness.lives import verdict
 
 RECORD = 'echo "$MUSTER_NODE $MUSTER_REASON $MUSTER_MESSAGE" >>runs'
@@ -118,6 +119,34 @@ def test_the_deadline_holds_with_the_head_away(cluster, head):
     head.start()
     agent.launch()
     assert verdict(wait_until(lambda: cluster.json("deaths"))[0]) == ("preempted", "declared")
+
+
+def test_the_deadline_holds_through_a_restart_with_the_head_away(cluster, head):
+    agent = cluster.start_agent("a")
+    cluster.cli("drain", "a", "--message", "why", "--deadline", "8s")
+    agent.wait_for_log("draining as maintenance")
+    head.kill()
+    restart(agent)
+    assert agent.wait() == 0
+    head.start()
+    agent.launch()
+    node = wait_until(lambda: cluster.json("deaths"))[0]
+    assert (*verdict(node), node["death"]["message"]) == ("maintenance", "declared", "why")
+
+
+@pytest.mark.parametrize("end", ["lifted", "rebooted"])
+def test_a_restart_does_not_take_up_a_drain_that_is_over(cluster, head, end):
+    agent = cluster.start_agent("a")
+    cluster.cli("drain", "a", "--deadline", "1h")
+    agent.wait_for_log("draining as maintenance")
+    if end == "lifted":
+        cluster.cli("undrain", "a")
+        agent.wait_for_log("the drain is over")
+    head.kill()
+    agent.signal(signal.SIGUSR2)
+    assert agent.wait() == 0
+    agent.launch(*(new_boot(cluster) if end == "rebooted" else [])).wait_for_log("still trying")
+    stays_true(lambda: "draining as" not in agent.stderr, 4)
 
 
 def test_a_local_order_needs_the_head(cluster, head):
