@@ -58,7 +58,8 @@ struct member {
     bool unsaved;   /* too new to be spoken for */
     size_t saves;   /* under way */
     millis speak_at;
-    millis spoke_at;           /* the earliest claim that an acceptance may answer, or NEVER */
+    millis spoke_at;           /* the earliest claim that an acceptance may answer */
+    size_t unanswered;         /* claims */
     millis recall_at;          /* the saved drain, if the head has said nothing by then */
     millis give_up_at;         /* on an answer to the goodbye, and then on the disk */
     enum member_phase outcome; /* MEMBER_JOINING until the final phase is known */
