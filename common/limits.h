@@ -32,6 +32,11 @@ enum {
     /* In one list of them, the oldest so many say why they wait. */
     LIMIT_EXPLAINED = 100,
 
+    /* A group of cluster.yaml. Its name leaves room for the rest of a node's. */
+    LIMIT_GROUP_NAME = LIMIT_LABEL_NAME - 11,
+    LIMIT_GROUP_SIZE = 100000,
+    LIMIT_COST = 1000000,
+
     LIMIT_FRAME_UNPROVED = 4 * KIB,
     LIMIT_FRAME = MIB,
     LIMIT_FRAME_DEPTH = 16,

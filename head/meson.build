@@ -15,3 +15,5 @@ head = declare_dependency(link_with: head_lib, dependencies: [common, sqlite, op
 
 muster_head = executable('muster-head', 'main.c', dependencies: head, install: true)
 programs += muster_head
+
+subdir('autoscaler')

@@ -43,6 +43,7 @@ struct command {
     const char *brief;
     /* If set, this program takes over, and the rest is unused. */
     const char *program;
+    bool is_verb; /* that program gets the name as its first argument */
 
     const struct usage *usage;
     const struct option_spec *options;

@@ -12,6 +12,13 @@ static const struct command head_command = {"head", "run the head, which keeps t
                                             .program = "muster-head"};
 static const struct command agent_command = {
     "agent", "run an agent, which makes this machine a node", .program = "muster-agent"};
+static const struct command autoscaler_command = {
+    "autoscaler", "run the autoscaler, which launches and retires machines",
+    .program = "muster-autoscaler"};
+static const struct command up_command = {"up", "start a whole cluster from cluster.yaml",
+                                          .program = "muster-autoscaler", .is_verb = true};
+static const struct command down_command = {"down", "stop it, and terminate its machines",
+                                            .program = "muster-autoscaler", .is_verb = true};
 
 static const struct row {
     const struct command *command;
@@ -34,8 +41,11 @@ static const struct row {
     {&leave_command},
     {&backup_command, "Look after the head"},
     {&rotate_command},
+    {&up_command, "Run a whole cluster"},
+    {&down_command},
     {&head_command, "Run the daemons"},
     {&agent_command},
+    {&autoscaler_command},
 };
 
 const struct command *command_find(const char *name, struct error *error)
@@ -64,7 +74,7 @@ void commands_describe(struct buf *out)
     for (const struct row *row = rows; row < rows + COUNT(rows); row++) {
         if (row->heading)
             buf_printf(out, "\n%s:\n", row->heading);
-        buf_printf(out, "  %-10s %s\n", row->command->name, row->command->brief);
+        buf_printf(out, "  %-11s %s\n", row->command->name, row->command->brief);
     }
     buf_puts(out, "\n`muster help COMMAND` shows its options, and `muster --version` the version.\n"
                   "\nExample:\n"

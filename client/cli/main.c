@@ -47,14 +47,18 @@ static bool bring_command_forward(char **words)
     return true;
 }
 
-static bool hand_over(const char *program, char **words, struct error *error)
+static bool hand_over(const struct command *command, char **words, struct error *error)
 {
+    const char *program = command->program;
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return FAIL_ERRNO(error, "cannot find %s, so run it yourself: /proc/self/exe", program);
     AUTO_FREE char *path = xasprintf("%s/%s", dirname(self), program);
-    words[0] = path;
-    execv(path, words);
+    AUTO_TEXTS struct text_list argv = {0};
+    text_list_add(&argv, path);
+    for (char **word = command->is_verb ? words : words + 1; *word; word++)
+        text_list_add(&argv, *word);
+    execv(path, argv.items);
     if (errno == ENOENT)
         return FAIL(error, ERROR_FAILED, "there is no %s; install %s beside muster", path, program);
     return FAIL_ERRNO(error, "cannot run %s", path);
@@ -64,7 +68,7 @@ static bool perform(struct run *run, char **words, struct error *error)
 {
     const struct command *command = run->command;
     if (command->program)
-        return hand_over(command->program, words, error);
+        return hand_over(command, words, error);
 
     struct options options;
     struct common_rows rows;

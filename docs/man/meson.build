@@ -4,11 +4,16 @@ if not scdoc.found() or not meson.can_run_host_binaries() or get_option('b_sanit
   subdir_done()
 endif
 
+pages = [['muster-up', muster_autoscaler, 'up'], ['muster-down', muster_autoscaler, 'down']]
 foreach program : programs
-  custom_target(program.name() + '.1',
-    input: program.name() + '.1.scd',
-    output: program.name() + '.1',
-    command: [find_program('render.py'), scdoc, program, '@INPUT@'],
+  pages += [[program.name(), program, []]]
+endforeach
+
+foreach page : pages
+  custom_target(page[0] + '.1',
+    input: page[0] + '.1.scd',
+    output: page[0] + '.1',
+    command: [find_program('render.py'), scdoc, page[1], '@INPUT@', page[2]],
     capture: true,
     install: true,
     install_dir: get_option('mandir') / 'man1',

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Usage: render.py SCDOC PROGRAM PAGE
+"""Usage: render.py SCDOC PROGRAM PAGE [VERB]
 
 Prints a man page. The line `; help` in it becomes sections made from the program's own help, so
 that commands and options are described in one place.
@@ -59,9 +59,9 @@ def describe_commands(program: str, text: str) -> list[str]:
     return sections
 
 
-def main(scdoc: str, program: str, page: str) -> None:
+def main(scdoc: str, program: str, page: str, *verb: str) -> None:
     program = str(Path(program).resolve())
-    text = help_of(program)
+    text = help_of(program, *verb)
     sections = describe_program(text) if "\nOptions:" in text else describe_commands(program, text)
     source = Path(page).read_text().replace("; help\n", "\n\n".join(sections) + "\n")
     sys.exit(subprocess.run([scdoc], input=source, text=True).returncode)

@@ -9,7 +9,7 @@ import pytest
 from harness import Machine
 
 COMMANDS = """status nodes node deaths events watch wait place leases release drain undrain
-    forget self leave backup rotate head agent""".split()
+    forget self leave backup rotate up down head agent autoscaler""".split()
 ASKING = [
     ["status"], ["nodes"], ["node", "a"], ["deaths"], ["events"], ["watch"], ["wait"],
     ["backup", "copy"], ["rotate", "user"], ["place"], ["leases"], ["release", "abcd"],

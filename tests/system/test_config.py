@@ -10,6 +10,7 @@ from harness import SOURCE_ROOT
 EXAMPLES = SOURCE_ROOT / "config"
 READERS = {
     "agent.yaml": ["muster-agent", "--check", "--config"],
+    "cluster.yaml": ["muster-autoscaler", "--check", "--config"],
     "head.yaml": ["muster-head", "--check", "--config"],
     "labels.yaml": ["muster-agent", "--check", "--labels-file"],
 }

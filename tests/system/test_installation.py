@@ -62,7 +62,7 @@ def test_the_man_pages_have_every_program_command_and_option(cluster, programs):
     sections = dict(re.findall(r'(?s)\.SS "?([a-z-]+)(.*?)(?=\.S[SH] )', page("muster")))
     assert set(sections) == commands()
     for command, section in sections.items():
-        own_page = (programs / f"muster-{command}").exists()
+        own_page = (programs.parent / f"share/man/man1/muster-{command}.1").exists()
         text = page(f"muster-{command}") if own_page else section
         assert listed(text) >= options(cluster, "muster", command) > {"--help"}
 

@@ -1,0 +1,84 @@
+#include "head/autoscaler/daemons.h"
+
+#include <unistd.h>
+
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/config/state_dir.h"
+#include "common/wire/json.h"
+#include "head/autoscaler/commands.h"
+#include "head/autoscaler/keys.h"
+
+/* For a head that is said to be running. One that was just started may take as long as it needs. */
+#define PATIENCE (10 * SECOND)
+
+static char *log_of(const struct settings *settings, const char *name)
+{
+    return xasprintf("%s/%s.log", settings->state_dir, name);
+}
+
+struct process *daemon_start(const struct settings *settings, const char *name, json_t *options,
+                             struct error *error)
+{
+    AUTO_FREE char *folder = process_own_folder();
+    AUTO_FREE char *program = xasprintf("%s/muster-%s", folder, name);
+    AUTO_FREE char *log = log_of(settings, name);
+    AUTO_TEXTS struct text_list argv = {0};
+    text_list_add(&argv, program);
+    keys_to_flags(options, &argv);
+    if (!folder_make(settings->state_dir, 0755, error))
+        return NULL;
+    log_info("starting the %s, which logs to %s", name, log);
+    return process_spawn(&(struct spawn){argv.items, environ, "/", log, -1, true}, error);
+}
+
+bool daemon_check(const struct settings *settings, const char *name, struct process **process,
+                  struct error *error)
+{
+    int status;
+    if (!*process || !process_ended(process, false, &status))
+        return true;
+    AUTO_FREE char *log = log_of(settings, name);
+    AUTO_FREE char *how = process_describe_end(status, log);
+    return FAIL(error, ERROR_FAILED, "the %s %s", name, how);
+}
+
+bool daemon_reach_head(const struct settings *settings, struct line *line, struct error *error)
+{
+    struct process *head = NULL;
+    if (!settings->join && !state_dir_in_use(settings->head_dir)) {
+        AUTO_JSON json_t *options = json_copy(settings->head);
+        json_object_set_new(options, "state-dir", json_of_text(settings->head_dir));
+        head = daemon_start(settings, "head", options, error);
+        if (!head)
+            return false;
+    }
+    bool patient = head || options_given(&settings->options, "reconnect-timeout");
+    millis deadline = after(clock_now(), millis_min(patient ? NEVER : PATIENCE, settings->timeout));
+    bool reached;
+    do
+        reached = line_await(line, GLANCE, error);
+    while (!reached && error->code == ERROR_TIMED_OUT && clock_now() < deadline &&
+           daemon_check(settings, "head", &head, error));
+    shape_free(&process_shape, head);
+    if (!reached && error->code == ERROR_TIMED_OUT)
+        error->code = ERROR_UNREACHABLE;
+    return reached;
+}
+
+json_t *daemon_settings(const struct settings *settings, const struct ledger *ledger,
+                        struct error *error)
+{
+    json_t *recorded = json_loads(or_empty(ledger->settings), 0, NULL);
+    const char *file = json_string_value(json_object_get(recorded, "file"));
+    bool lives = ledger->machines.count > 0 || state_dir_in_use(settings->state_dir);
+    /* A file that is no longer there has been moved. */
+    if (!lives || !file || text_equal(file, settings->file) || access(file, F_OK) != 0)
+        return recorded ? recorded : json_object();
+    error_set(error, ERROR_REFUSED,
+              "%s holds the cluster of %s; name that file, or give this one its own state-dir",
+              settings->state_dir, file);
+    json_decref(recorded);
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* The head and the autoscaler of a cluster.yaml, as `up` and `down` start and stop them. */
+#pragma once
+
+#include "head/autoscaler/ledger.h"
+#include "head/autoscaler/line.h"
+
+/* How often `up` and `down` look again. */
+#define GLANCE (SECOND / 5)
+
+/* Starts muster-NAME in the background, with NAME.log in the state folder. */
+struct process *daemon_start(const struct settings *settings, const char *name, json_t *options,
+                             struct error *error);
+/* Fails, with its last words, if the one that was started has ended. Accepts none. */
+bool daemon_check(const struct settings *settings, const char *name, struct process **process,
+                  struct error *error);
+/* Starts the head if it is the file's own and is not running, and waits until it answers. */
+bool daemon_reach_head(const struct settings *settings, struct line *line, struct error *error);
+/* The settings that the ledger records, as a new object. Refuses another file's live cluster. */
+json_t *daemon_settings(const struct settings *settings, const struct ledger *ledger,
+                        struct error *error);

@@ -1,0 +1,66 @@
+/* muster-autoscaler, which is also behind `muster up` and `muster down`. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/net/net.h"
+#include "common/wire/json.h"
+#include "head/autoscaler/commands.h"
+
+/* The lock or a socket must not take the number of a closed standard descriptor. */
+static void hold_standard_descriptors(void)
+{
+    int fd = 0;
+    while (fd >= 0 && fd <= STDERR_FILENO)
+        fd = open("/dev/null", O_RDWR);
+    close(fd);
+}
+
+static bool work(struct settings *settings, struct line *line, struct buf *out, struct error *error)
+{
+    if (settings->mode != MODE_SCALE)
+        return (settings->mode == MODE_UP ? cluster_up : cluster_down)(settings, line, out, error);
+    return settings->plan ? show_plan(settings, line, out, error) : scale(settings, line, error);
+}
+
+static bool run(struct settings *settings, struct buf *out, struct error *error)
+{
+    if (settings->options.answer) {
+        buf_puts(out, settings->options.answer);
+        return true;
+    }
+    if (settings->check) {
+        AUTO_JSON json_t *json = settings_json(settings);
+        AUTO_FREE char *text = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+        buf_printf(out, "%s\n", text);
+        return true;
+    }
+    struct line line;
+    if (!line_open(&line, settings, error))
+        return false;
+    log_open();
+    bool done = work(settings, &line, out, error);
+    line_close(&line);
+    net_shutdown();
+    log_close();
+    return done;
+}
+
+int main(int argc, char *argv[])
+{
+    hold_standard_descriptors();
+    struct error error = {0};
+    struct settings settings = {0};
+    AUTO_BUF struct buf out = {0};
+    bool done = settings_parse(&settings, argc, argv, &error) && run(&settings, &out, &error);
+    if (!done && settings.json)
+        put_json(&out, json_pack("{s{ss so}}", "error", "code", error_names[error.code], "message",
+                                 json_of_text(error.message)));
+    settings_clear(&settings);
+    if (!write_all(STDOUT_FILENO, out.data, out.size) && done)
+        done = FAIL_ERRNO(&error, "cannot write to standard output");
+    if (!done)
+        log_error("%s", error.message);
+    return done ? EXIT_SUCCESS : error_exit_status(error.code);
+}

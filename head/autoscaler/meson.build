@@ -1,0 +1,34 @@
+autoscaler_sources = files(
+  'daemons.c',
+  'down.c',
+  'fleet.c',
+  'group.c',
+  'keys.c',
+  'ledger.c',
+  'lessons.c',
+  'line.c',
+  'look.c',
+  'machines.c',
+  'plan/grow.c',
+  'plan/plan.c',
+  'plan/search.c',
+  'plan/world.c',
+  'process.c',
+  'provider.c',
+  'report.c',
+  'scale.c',
+  'settings.c',
+  'up.c',
+)
+
+# Of the head it has only the table of options, with which it checks `head:` in cluster.yaml.
+autoscaler_lib = static_library('autoscaler', autoscaler_sources, '../settings.c',
+  dependencies: client,
+)
+autoscaler = declare_dependency(link_with: autoscaler_lib, dependencies: client)
+
+muster_autoscaler = executable('muster-autoscaler', 'main.c',
+  dependencies: autoscaler,
+  install: true,
+)
+programs += muster_autoscaler

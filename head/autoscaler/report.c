@@ -1,0 +1,30 @@
+/* What the commands share in telling the user. */
+#include <string.h>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/wire/json.h"
+#include "head/autoscaler/commands.h"
+
+void put_json(struct buf *out, json_t *value)
+{
+    AUTO_FREE char *text = json_into_text(value);
+    buf_printf(out, "%s\n", text);
+}
+
+json_t *json_of_text(const char *text)
+{
+    AUTO_FREE char *clean = text_clean(text, 3 * strlen(text));
+    return json_string(clean);
+}
+
+void tell_wait(char **last, const char *why)
+{
+    if (text_equal(*last, why))
+        return;
+    if (why)
+        log_warning("launching and terminating nothing while %s", why);
+    else
+        log_info("at work again");
+    replace_text(last, why);
+}

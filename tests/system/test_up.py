@@ -1,0 +1,229 @@
+"""muster up and muster down, cluster.yaml, and its ssh example."""
+
+import contextlib
+import getpass
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness import SOURCE_ROOT, wait_until
+
+EXAMPLE = SOURCE_ROOT / "config/cluster.yaml"
+
+
+def processes(cluster):
+    """Ours are known by the private home in their environment. A zombie has none."""
+    mark = f"\0XDG_STATE_HOME={cluster.folder}/".encode()
+    found = set()
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if mark in b"\0" + (folder / "environ").read_bytes():
+                found.add(int(folder.name))
+    return found
+
+
+def lock_holders(cluster):
+    return {int(lock.read_text() or 0) for lock in cluster.folder.rglob("lock")}
+
+
+class Site:
+    """A cluster.yaml. Its state folders are its own, since root's default is the machine's."""
+
+    def __init__(self, cluster):
+        self.cluster = cluster
+        self.state = cluster.folder / "state"
+        self.port = cluster.reserve_port()
+
+    def write(self, groups, name="cluster.yaml"):
+        head = {"listen": f"127.0.0.1:{self.port}"}
+        settings = {"state-dir": "state", "interval": "100ms", "head": head, "groups": groups}
+        self.cluster.write(name, yaml.safe_dump(settings))
+
+    def run(self, verb, *flags, **options):
+        return self.cluster.run("muster", verb, "cluster.yaml", *flags, **options)
+
+    def json(self, *arguments):
+        return self.cluster.json(*arguments, "--state-dir", self.state / "head")
+
+    def holder(self, folder):
+        return int((self.state / folder / "lock").read_text())
+
+
+@pytest.fixture
+def site(cluster):
+    yield Site(cluster)
+    # What `up` starts is in sessions of its own, which the harness does not know of.
+    for pid in processes(cluster) - ({cluster.head.pid} if cluster.head else set()):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getsid(pid) != pid or pid in lock_holders(cluster):
+                os.kill(pid, signal.SIGKILL)
+
+
+def test_up_twice_and_down_twice(cluster, site):
+    site.write({"a": {"min": 2, "labels": {"zone": "x"}}, "b": {"min": 1}, "c": {}})
+    first = site.run("up")
+    assert "a: 2 of 2 nodes" in first.stderr
+    assert f"export MUSTER_JOIN={site.state}/head/admin.join" in first.stdout
+    assert [node["labels"].get("zone") for node in site.json("nodes")] == ["x", "x", None]
+    assert "listening on" in (site.state / "head.log").read_text()
+
+    before = processes(cluster), site.json("events")
+    assert site.run("up", "--json").json["nodes"] == {"a": 2, "b": 1, "c": 0}
+    assert (processes(cluster), site.json("events")) == before
+
+    site.json("place")
+    assert site.run("down", "--grace", "200ms", "--json").json == {"terminated": 3}
+    assert processes(cluster) == set()
+    assert {path.name for path in site.state.iterdir()} == {
+        "autoscaler.log", "head.log", "head", "lock"}
+    assert "terminated: 0" in site.run("down").stdout
+
+
+def test_with_the_defaults_plain_commands_find_the_cluster(cluster, site):
+    user = {"user": 65534} if os.geteuid() == 0 else {}
+    home = cluster.make_folder("own", owner=user.get("user"))
+    options = {"env": {"HOME": home, "XDG_STATE_HOME": home}, **user}
+    cluster.write("cluster.yaml", "head: {listen: '127.0.0.1:0'}\ngroups: {a: {min: 1}}")
+    assert "MUSTER_JOIN" not in site.run("up", **options).stdout
+    assert len(cluster.run("muster", "nodes", "--json", **options).json) == 1
+    site.run("down", **options)
+    assert processes(cluster) == set()
+
+
+def test_up_takes_a_changed_file_but_no_other(cluster, site):
+    site.write({"a": {"min": 1}})
+    site.run("up")
+    [node] = site.json("nodes")
+    site.write({"a": {"min": 2}})
+    site.run("up")
+    ids = [node["id"] for node in site.json("nodes")]
+    assert len(ids) == 2 and node["id"] in ids
+    site.write({"b": {}}, "other.yaml")
+    for verb in ["up", "down"]:
+        assert "holds the cluster of" in cluster.run("muster", verb, "other.yaml", status=1).stderr
+    site.run("down")
+
+
+@pytest.mark.parametrize("flags", [[], ["--force"]])
+def test_down_after_head_and_autoscaler_were_killed(cluster, site, flags):
+    site.write({"a": {"min": 2}})
+    site.run("up")
+    killed = {site.holder("."), site.holder("head")}
+    for pid in killed:
+        os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not killed & processes(cluster))
+    site.run("down", *flags)
+    assert processes(cluster) == set()
+
+
+def test_failing_commands_are_reported_and_no_machine_is_forgotten(cluster, site):
+    group = {"provider": "command", "launch": "echo out of quota; false", "min": 1, "max": 9,
+             "terminate": "test -e mended", "back-off": "50ms"}
+    site.write({"a": group})
+    assert "out of quota" in site.run("up", status=1).stderr
+    assert "out of quota" in (site.state / "a.failed.log").read_text()
+    assert "machines are left" in site.run("down", "--timeout", "500ms", status=3).stderr
+    cluster.write("mended", "")
+    assert site.run("down", "--json").json["terminated"] >= 3
+    assert processes(cluster) == set()
+
+
+def test_a_head_that_cannot_start_has_its_say(cluster, head, site):
+    site.port = head.port
+    site.write({"a": {"min": 1}})
+    assert f"127.0.0.1:{head.port}" in site.run("up", status=1).stderr.splitlines()[-1]
+    assert processes(cluster) == {head.pid}
+
+
+@pytest.mark.parametrize("text, line, words", [
+    ("provider: locale", 1, "not one of local, command"),
+    ("gruops: {a: {}}", 1, "did you mean groups"),
+    ("provider: local\ngroups:", 2, "there is no group"),
+    ("groups:\n  - a", 2, "groups must be"),
+    ("head:\n  lisen: x", 2, "did you mean listen"),
+    ("head:\n  listen: a:b", 2, "listen"),
+    ("\nhead: {heartbeat: 1m}", 2, "five heartbeats"),
+    ("groups:\n a:\n  idle_timout: 1m", 3, "did you mean idle-timeout"),
+    ("groups:\n a:\n  max: 1\n  Max: 2", 4, "also given on line 3"),
+    ("groups:\n a: {min: 1}\n b: {min: 3, max: 2}", 3, "min (3) is above max (2)"),
+    ("groups:\n a:\n  max: 100001", 3, "the most is 100000"),
+    ("groups:\n a:\n  cost: 1,5", 3, "not a number"),
+    ("groups:\n a:\n  cost: 1000000.1", 3, "not a number"),
+    ("groups:\n a:\n  labels:\n   a b: c", 4, "a b"),
+    ("groups:\n a:\n  labels: {muster/name: x}", 3, "muster/name"),
+    ("groups:\n a:\n  labels: {muster/group: x}", 2, "always the group's name"),
+    ("groups:\n a:\n  resources:\n   cpu: many", 4, "many"),
+    ("groups:\n a:\n  launch-timeout: 0", 3, "above 0"),
+    ("groups:\n a: {launch: x}", 2, "provider: command"),
+    ("provider: command\ngroups:\n a: {launch: x}", 3, "needs a terminate"),
+    (f"groups:\n {'a' * 53}: {{}}", 2, "at most 52"),
+])
+def test_a_bad_file_gets_its_line_and_starts_nothing(cluster, site, text, line, words):
+    path = cluster.write("cluster.yaml", text)
+    error = site.run("up", "--state-dir", site.state, status=2).stderr
+    assert f"{path}:{line}: " in error and words in error
+    assert not site.state.exists()
+
+
+def test_the_largest_group_is_checked_into_a_file_that_means_the_same(cluster, site):
+    site.write({"a" * 52: {"max": 100000, "cost": 1000000}, "b": {"cost": 0.0104, "Min": 2}})
+    command = ["muster-autoscaler", "--check", "--interval", "3s", "--config"]
+    checked = cluster.run(*command, "cluster.yaml")
+    assert checked.json["interval"] == "3s"
+    assert checked.json["groups"]["b"].items() > {"cost": 0.0104, "max": 2}.items()
+    assert cluster.run(*command, cluster.write("again.json", checked.stdout)).json == checked.json
+    assert not site.state.exists()
+
+
+def start_sshd(cluster):
+    """On loopback, with keys made here. Writes the ssh_config that leads every host to it."""
+    sshd = shutil.which("sshd", path=cluster.env["PATH"]) or pytest.skip("there is no sshd")
+    if os.geteuid() == 0:
+        os.makedirs("/run/sshd", mode=0o755, exist_ok=True)
+    folder, port = cluster.folder, cluster.reserve_port()
+    for key in ["host_key", "user_key"]:
+        cluster.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+    remote = {**cluster.env, "XDG_STATE_HOME": folder / "it's remote"}
+    cluster.write("sshd_config", f"""
+        ListenAddress 127.0.0.1:{port}
+        HostKey {folder}/host_key
+        AuthorizedKeysFile {folder}/user_key.pub
+        AuthenticationMethods publickey
+        StrictModes no
+        PidFile none
+        SetEnv {" ".join(f'"{name}={value}"' for name, value in remote.items())}
+    """)
+    cluster.write("known_hosts", f"[127.0.0.1]:{port} {(folder / 'host_key.pub').read_text()}")
+    cluster.write("ssh_config", f"""
+        HostName 127.0.0.1
+        Port {port}
+        User {getpass.getuser()}
+        IdentityFile {folder}/user_key
+        IdentitiesOnly yes
+        UserKnownHostsFile {folder}/known_hosts
+    """)
+    server = cluster.spawn(sshd, "-D", "-e", "-f", folder / "sshd_config")
+    server.wait_for_log("Server listening")
+    return server
+
+
+def test_the_example_launches_over_ssh(cluster, site):
+    server = start_sshd(cluster)
+    cluster.write("cluster.yaml", EXAMPLE.read_text().replace(":7461", f":{site.port}"))
+    shutil.copy(EXAMPLE.with_name("ssh-provider"), cluster.folder)
+    cluster.write("rack.hosts", "# the rack\none\ntwo\n")
+    site.run("up", "--state-dir", site.state)
+    gang = site.json("place", "-l", "rack=a", "--count", "2", "--wait", "1m")
+    assert [node["resources"]["cpu"] for node in gang["nodes"]] == [32, 32]
+    launched = cluster.folder / "it's remote/muster/launched"
+    assert {path.name for path in launched.iterdir()} == {node["name"] for node in gang["nodes"]}
+    assert sorted(os.listdir(site.state / "ssh-claims")) == ["one", "two"]
+
+    site.json("release", gang["lease"])
+    site.run("down", "--state-dir", site.state)
+    assert os.listdir(launched) == os.listdir(site.state / "ssh-claims") == []
+    wait_until(lambda: processes(cluster) <= {server.pid})
