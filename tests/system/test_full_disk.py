@@ -134,3 +134,16 @@ def test_a_backup_to_a_full_disk_keeps_the_one_before(cluster, head):
     assert FULL in cluster.cli("backup", folder / "backup", status=1, **disk.inside).stderr
     assert sorted(path.name for path in disk.path.iterdir()) == ["backup", "filler"]
     assert (disk.path / "backup").read_bytes() == before
+
+
+def test_a_withdrawal_waits_for_room_and_then_frees_its_lease(cluster):
+    head, disk = start_on_a_disk(cluster)
+    cluster.start_agent("a")
+    lease = cluster.json("place")["lease"]
+    overflow(head, disk)
+    peer = head.connect("user")
+    peer.request("release", key="0" * 32, lease=lease, missing=True)
+    peer.beat()
+    disk.make_room()
+    assert peer.expect("page")["leases"][0]["state"] == "released"
+    assert cluster.json("leases") == []
