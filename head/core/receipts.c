@@ -33,7 +33,8 @@ static void keep(struct core *core, const char *key, struct receipt_record *reco
     struct receipt *receipt = NEW(struct receipt);
     memcpy(receipt->key, key, strnlen(key, TOKEN_SIZE - 1));
     receipt->record = record;
-    receipt->deadline = core_deadline_from(core, record->until, LIMIT_RECEIPT_MS);
+    /* In full also after a restart: clients wait out a head that is away, and then ask again. */
+    receipt->deadline = core->now + LIMIT_RECEIPT_MS;
     HASH_ADD_STR(core->receipts, key, receipt);
 }
 
@@ -57,14 +58,14 @@ bool receipts_load(struct core *core, const struct change *record, struct error 
     return loaded != NULL;
 }
 
-static int by_deadline(const struct receipt *a, const struct receipt *b)
+static int by_age(const struct receipt *a, const struct receipt *b)
 {
-    return (a->deadline > b->deadline) - (a->deadline < b->deadline);
+    return (a->record->until > b->record->until) - (a->record->until < b->record->until);
 }
 
 void receipts_start(struct core *core)
 {
-    HASH_SORT(core->receipts, by_deadline);
+    HASH_SORT(core->receipts, by_age);
 }
 
 static void drop_oldest(struct core *core)

@@ -82,6 +82,20 @@ def test_a_step_while_the_head_is_down(cluster, step):
     assert [node["id"] for node in cluster.json("nodes")] == [life]
 
 
+def test_how_a_lease_ended_is_known_after_a_day_with_no_head(cluster):
+    clock = WallClock(cluster)
+    head = cluster.start_head(env=clock.env)
+    cluster.start_agent("a")
+    lease = cluster.json("place")["lease"]
+    cluster.cli("release", lease)
+
+    head.stop()
+    clock.set(DAY)
+    peer = head.start().connect("user")
+    peer.request("place", key=lease)
+    assert peer.expect("page")["leases"][0]["state"] == "released"
+
+
 @each_way
 @timeouts
 def test_a_step_on_an_agent(cluster, step, timeout, calm):
