@@ -87,6 +87,13 @@ static bool serve(struct core *core, struct peer *peer, const struct request *re
 void requests_receive(struct core *core, struct peer *peer, const struct request *request)
 {
     struct error error;
-    if (!serve(core, peer, request, &error))
+    if (serve(core, peer, request, &error))
+        return;
+    /* That a lease is over, or a node gone, is true only once a crash cannot undo it. */
+    if (error.code == ERROR_NOT_FOUND && operations[request->op].change)
+        journal_promise(
+            core, peer,
+            &(struct message){MESSAGE_ERROR, .failure = {request->id, error.code, error.message}});
+    else
         peer_fail(core, peer, request->id, &error);
 }

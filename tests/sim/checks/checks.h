@@ -40,6 +40,8 @@ void check_record(struct world *world, const struct change *change);
 /* Every record of the batch has. */
 void check_leases_stored(struct world *world);
 void check_lease_told(const struct errand *errand, const struct lease *told);
+/* A release was told that there is no such lease. */
+void check_lease_over(const struct errand *errand);
 bool is_leased(const struct world *world, const struct life_truth *life);
 /* Whether nothing is left to happen to any request or lease. */
 bool leases_settled(const struct world *world, struct error *error);

@@ -182,6 +182,13 @@ void check_lease_told(const struct errand *errand, const struct lease *told)
                    lease_state_names[told->state]);
 }
 
+void check_lease_over(const struct errand *errand)
+{
+    if (is_held(errand))
+        world_fail(errand->process->machine->world, "told",
+                   "%.8s was said to be over before that was stored", errand->request.key);
+}
+
 /* Nobody is left to release it, and nothing else will end it. */
 static bool is_orphan(const struct errand *errand)
 {

@@ -188,7 +188,11 @@ static void take_failure(void *owner, const struct error *error)
     struct errand *errand = owner;
     trace(errand, error->message);
     errand->call = NULL;
-    if (errand->request.op == OP_RELEASE && error->code != ERROR_NOT_FOUND)
+    if (errand->request.op != OP_RELEASE)
+        return;
+    if (error->code == ERROR_NOT_FOUND)
+        check_lease_over(errand_find(world_of(errand), errand->request.lease));
+    else
         alarm_in(&errand->next, world_of(errand)->settings.heartbeat);
 }
 
