@@ -25,11 +25,11 @@ enum {
     LIMIT_SELECTOR_SIZE = 64 * KIB,
     LIMIT_SELECTOR_TERMS = 256,
 
-    /* Nodes in a lease; preferences in a request, and fallbacks; requests that wait at a head. */
+    /* Nodes in a lease; preferences in a request, and fallbacks; leases, held or waited for. */
     LIMIT_GANG = 4096,
     LIMIT_CHOICES = 16,
-    LIMIT_WAITING = 100000,
-    /* In one list of them, the oldest so many say why they wait. */
+    LIMIT_LEASES = 100000,
+    /* In one list, the oldest so many say why they wait. */
     LIMIT_EXPLAINED = 100,
 
     /* A group of cluster.yaml. Its name leaves room for the rest of a node's. */

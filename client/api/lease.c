@@ -31,7 +31,8 @@ static muster_error *error_of_lease(struct lease *lease)
 muster_result *result_or_refusal(muster_result *result, muster_error **error)
 {
     const lease_list *leases = &result->page->leases;
-    if (result->op != OP_PLACE || leases->count == 0 || leases->items[0]->state <= LEASE_HELD)
+    if (result->op != OP_PLACE || leases->count == 0 || leases->items[0]->state == LEASE_HELD ||
+        leases->items[0]->state == LEASE_FITS)
         return result;
     if (error)
         *error = error_of_lease(leases->items[0]);

@@ -112,7 +112,7 @@ const char *muster_result_text(const muster_result *result)
 const char *muster_result_lease(const muster_result *result, size_t index)
 {
     const lease_list *leases = &result->page->leases;
-    return index < leases->count && leases->items[index]->state != LEASE_NONE
+    return index < leases->count && leases->items[index]->state != LEASE_FITS
                ? leases->items[index]->id
                : NULL;
 }

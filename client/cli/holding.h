@@ -8,4 +8,5 @@
 bool signal_parse(const char *text, int *signal, struct error *error);
 
 /* Sets the run's status to the command's. `drain_signal` is 0 for none. */
-bool holding_run(struct run *run, const muster_request *request, int drain_signal, struct error *error);
+bool holding_run(struct run *run, const muster_request *request, int drain_signal,
+                 struct error *error);

@@ -5,7 +5,7 @@
 
 const char *const lease_state_names[] = {
     "",        "waiting",   "held",      "busy",  "impossible", "released",
-    "expired", "abandoned", "node-died", "ended", NULL,
+    "expired", "abandoned", "node-died", "ended", "fits",       NULL,
 };
 
 const struct shape lease_shape = {

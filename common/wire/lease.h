@@ -5,7 +5,7 @@
 #include "common/wire/node.h"
 
 enum lease_state {
-    LEASE_NONE, /* a dry run that would fit */
+    LEASE_NONE, /* from a later version: it counts as ended */
     LEASE_WAITING,
     LEASE_HELD,
     /* It never began. */
@@ -17,6 +17,7 @@ enum lease_state {
     LEASE_ABANDONED, /* its holder was gone for the holder timeout */
     LEASE_NODE_DIED,
     LEASE_ENDED, /* too long ago for the head to know how */
+    LEASE_FITS,  /* a dry run that would be granted */
 };
 
 extern const char *const lease_state_names[];

@@ -15,6 +15,7 @@ enum {
 void feed_queue(struct feed *feed, struct feed **queue)
 {
     if (feed->queue)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a feed is on the list that it names
         DL_DELETE(*feed->queue, feed);
     feed->queue = queue;
     if (queue)
@@ -107,7 +108,7 @@ void feed_tell_lease(struct core *core, struct feed *feed, struct lease *lease,
         node_list_add(&feed->answer.nodes, node_ref(lives->items[i]->record.node));
     promise(core, feed, last);
     /* A refusal and a dry run change nothing, so they wait for nothing. */
-    if (lease->state == LEASE_NONE || lease->state == LEASE_BUSY ||
+    if (lease->state == LEASE_FITS || lease->state == LEASE_BUSY ||
         lease->state == LEASE_IMPOSSIBLE)
         feed_queue(feed, &core->feeds.runnable);
 }
@@ -151,6 +152,7 @@ static struct feed *find(const struct core *core, struct peer *peer, int64_t id)
 {
     struct feed_key key = {(uintptr_t)peer, id};
     struct feed *feed;
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding
     HASH_FIND(hh, core->feeds.by_request, &key, sizeof key, feed);
     return feed;
 }
@@ -213,6 +215,7 @@ static void wake_all(struct core *core, struct feed **queue)
 void feeds_wake_peer(struct core *core, struct peer *peer)
 {
     wake_all(core, &peer->backed_up);
+    peer->backed_up_count = 0;
 }
 
 void feeds_drop_peer(struct core *core, struct peer *peer)
@@ -279,6 +282,7 @@ void feeds_tick(struct core *core)
         feed_queue(feed, feed->credit <= 0 ? NULL
                          : backed_up       ? &feed->peer->backed_up
                                            : &core->feeds.runnable);
+        feed->peer->backed_up_count += feed->queue == &feed->peer->backed_up;
         if (feed->queue == &core->feeds.runnable)
             pages_next(core, feed);
     }

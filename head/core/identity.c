@@ -1,5 +1,6 @@
 #include "head/core/identity.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "head/core/records.h"
@@ -97,7 +98,9 @@ char *identity_join_file(const struct identity *identity, const struct join_targ
         .certificate = xstrdup(target->tls ? identity->certificate : NULL),
     };
     memcpy(join.cluster, identity->cluster, TOKEN_SIZE);
-    memcpy(join.secret, identity_secret(identity, role)->token, TOKEN_SIZE);
+    const struct secret *secret = identity_secret(identity, role);
+    assert(secret);
+    memcpy(join.secret, secret->token, TOKEN_SIZE);
     join_file_format(&join, text);
     join_file_clear(&join);
     return xasprintf("%s/%s.join", target->folder, role_names[role]);

@@ -7,6 +7,8 @@ enum {
     /* A peer that asks and does not read is closed at this backlog, or this many answers owed. */
     MOST_BACKLOG = 4 * MIB,
     MOST_OWED = 4 * LIMIT_FEEDS,
+    /* Answers to placements, of which a reader on a slow link may have many. */
+    MOST_BACKED_UP = 32768,
 };
 
 /* A client that has stopped takes up its watches again when it wakes. */
@@ -113,7 +115,8 @@ static bool dispatch(struct core *core, struct peer *peer, const struct message 
 {
     if (!peer->secret)
         return greet(core, peer, message, error);
-    if (core->effects->backlog(peer->link) > MOST_BACKLOG || peer->references > MOST_OWED)
+    if (core->effects->backlog(peer->link) > MOST_BACKLOG || peer->references > MOST_OWED ||
+        peer->backed_up_count > MOST_BACKED_UP)
         return FAIL(error, ERROR_FAILED, "too many answers are waiting for this connection");
 
     switch (message->type) {

@@ -146,10 +146,10 @@ bool queue_begin(struct core *core, struct feed *feed, struct error *error)
         return true;
     if (earlier)
         feed_end(core, earlier->feed);
-    if (queue_count(core) >= LIMIT_WAITING)
+    if (queue_count(core) + leases_count(core) >= LIMIT_LEASES)
         return FAIL(error, ERROR_REFUSED,
-                    "%d requests are waiting already, which is the most there can be",
-                    LIMIT_WAITING);
+                    "there are %d leases and waiting requests, which is the most there can be",
+                    LIMIT_LEASES);
     struct kind *kind = kind_of(core, request->demand, error);
     if (!kind)
         return false;
@@ -225,7 +225,7 @@ static void serve(struct core *core, struct waiter *waiter, const host_list *hos
     for (size_t i = 0; i < hosts->count; i++)
         APPEND(lives.items, lives.count, CONTAINER_OF(hosts->items[i], struct life, host));
     if (waiter->feed->query.request.dry_run) {
-        lease_unref(dismiss(core, waiter, LEASE_NONE, &lives));
+        lease_unref(dismiss(core, waiter, LEASE_FITS, &lives));
     } else {
         leases_grant(core, waiter->feed, waiter->lease, &lives);
         discard(core, waiter);

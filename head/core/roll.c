@@ -1,6 +1,8 @@
 /* The roll: every living life, and how lives come onto it and leave it. */
 #include "head/core/state.h"
 
+#include <assert.h>
+
 struct life *roll_find(const struct core *core, const char *id)
 {
     struct life *life;
@@ -118,6 +120,7 @@ void roll_start(struct core *core)
 static void discard(struct core *core, struct life *life)
 {
     DL_DELETE(*life->queue, life);
+    assert(core->roll.by_id);
     HASH_DELETE(by_id, core->roll.by_id, life);
     shape_clear(&life_record_shape, &life->record);
     shape_free(&profile_shape, life->profile);

@@ -49,6 +49,7 @@ struct peer {
     millis rival_since; /* when it first spoke for a life that another holds, or 0 */
     struct feed *feeds;
     struct feed *backed_up; /* those that wait for the connection to drain */
+    size_t backed_up_count;
     size_t feed_count;
     struct peer *prev, *next;
 };

@@ -2,10 +2,11 @@
 
 import re
 import secrets
+import socket
 
 import pytest
 
-from harness import SOURCE_ROOT, stays_true, wait_until
+from harness import SOURCE_ROOT, frame, stays_true, wait_until
 
 GUIDE = (SOURCE_ROOT / "docs/placement.md").read_text()
 
@@ -32,14 +33,16 @@ def pair(cluster, head):
 
 
 def test_the_examples_in_the_guide(cluster, head):
-    for name, labels, resources in re.findall(r"^\| `(.pu-\d)` \| `(.+)` \| `(.+)` \|$", GUIDE, re.M):
+    fleet = re.findall(r"^\| `(.pu-\d)` \| `(.+)` \| `(.+)` \|$", GUIDE, re.M)
+    for name, labels, resources in fleet:
         cluster.start_agent(name, "--labels", labels, "--resources=gpu=0", "--resources", resources)
     sessions = "".join(re.findall(r"```console\n(.*?)```", GUIDE, re.S))
     examples = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", sessions, re.M)
     assert len(examples) == 9
     for line, expected in examples:
         env = {"MUSTER_JOIN": head.join_file("user")}
-        assert cluster.run("sh", "-c", f"{line} 2>&1", env=env, status=None).stdout == expected, line
+        shown = cluster.run("sh", "-c", f"{line} 2>&1", env=env, status=None).stdout
+        assert shown == expected, line
     assert cluster.json("leases") == []
 
 
@@ -106,7 +109,7 @@ def test_a_refusal_names_near_misses(cluster, head, flags, hint):
 
 def test_a_large_request_is_not_starved_and_an_impossible_one_blocks_nobody(cluster, pair):
     small = cluster.json("place", "--resources", "cpu=1")["lease"]
-    hopeless = cluster.spawn_cli("place", "--resources=cpu=1", "--count=3", "--wait=never", "--json")
+    hopeless = cluster.spawn_cli("place", "--resources=cpu=1", "--count=3", "--wait=1d", "--json")
     waiting(cluster, 1)
     cluster.cli("place", "--resources=cpu=1", "--dry-run")
 
@@ -207,6 +210,18 @@ def test_a_request_that_arrives_after_its_withdrawal_takes_nothing(cluster, head
     peer.request("place", key=key)
     assert peer.expect("page")["leases"][0]["state"] == "released"
     assert cluster.json("leases") == []
+
+
+@pytest.mark.alone
+def test_a_user_who_asks_and_never_reads_is_cut_off(cluster, head):
+    peer = head.connect("user")
+    peer.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    numbers = iter(range(1, 200_000))
+    while "too many answers" not in head.stderr:
+        batch = [{"id": next(numbers), "op": "place", "key": secrets.token_hex(16)}
+                 for _ in range(2000)]
+        peer.send_bytes(b"".join(frame(["request", request]) for request in batch))
+        cluster.cli("status")
 
 
 def test_racing_requests_are_never_granted_the_same_room(cluster, pair):

@@ -17,9 +17,11 @@ static bool list_leases(struct run *run, struct error *error)
 
 static const struct usage usage = {
     .name = "muster leases",
-    .summary = "Lists the leases that are held, and then the requests that wait, oldest first, with why they do.",
-    .example = "muster leases\n"
-               "muster leases --json | jq -r '.[] | select(.state == \"waiting\") | .explanation.text'",
+    .summary = "Lists the leases that are held, and then the requests that wait, oldest first, "
+               "with why they do.",
+    .example =
+        "muster leases\n"
+        "muster leases --json | jq -r '.[] | select(.state == \"waiting\") | .explanation.text'",
 };
 
 const struct command leases_command = {

@@ -30,14 +30,21 @@ static const struct option_spec options[] = {
      .help = "rank nodes that match this first; an earlier one outweighs all later"},
     {"fallback", INTO(TEXTS, fallback), .value = "SEL", .check = selector_check,
      .help = "use this in place of -l if that gives too few nodes; tried in order"},
-    {"resources", INTO(RESOURCES, resources), .help = "what to take on each node, as in cpu=8,gpu=0.5,memory=64Gi"},
-    {"count", INTO(COUNT, count), .initial = "1", .least = 1, .most = LIMIT_GANG, .help = "take this many nodes, or none"},
-    {"same", INTO(TEXT, same), .value = "KEY", .check = label_key_check, .help = "keep the nodes within one value of this label"},
-    {"spread", INTO(TEXT, spread), .value = "KEY", .check = label_key_check, .help = "balance the nodes over the values of this label"},
+    {"resources", INTO(RESOURCES, resources),
+     .help = "what to take on each node, as in cpu=8,gpu=0.5,memory=64Gi"},
+    {"count", INTO(COUNT, count), .initial = "1", .least = 1, .most = LIMIT_GANG,
+     .help = "take this many nodes, or none"},
+    {"same", INTO(TEXT, same), .value = "KEY", .check = label_key_check,
+     .help = "keep the nodes within one value of this label"},
+    {"spread", INTO(TEXT, spread), .value = "KEY", .check = label_key_check,
+     .help = "balance the nodes over the values of this label"},
     {"pack", INTO(FLAG, pack), .help = "among equals take the fullest node, not the emptiest"},
-    {"wait", INTO(TIMEOUT, wait), .initial = "0s", .help = "wait in line this long before giving up with status 3"},
-    {"ttl", INTO(TIMEOUT, ttl), .initial = "never", .help = "end the lease this long after it is granted"},
-    {"dry-run", INTO(FLAG, dry_run), .help = "show the nodes that it would get now, and take nothing"},
+    {"wait", INTO(TIMEOUT, wait), .initial = "0s",
+     .help = "wait in line this long before giving up with status 3"},
+    {"ttl", INTO(TIMEOUT, ttl), .initial = "never",
+     .help = "end the lease this long after it is granted"},
+    {"dry-run", INTO(FLAG, dry_run),
+     .help = "show the nodes that it would get now, and take nothing"},
     {"holder-timeout", INTO(TIMEOUT, holder_timeout), .initial = "60s",
      .help = "with a command: end the lease when the head has not heard from here for this long"},
     {"drain-signal", INTO(TEXT, drain_signal), .value = "SIG", .check = check_signal,
@@ -52,14 +59,16 @@ static bool check_combination(const struct run *run, struct error *error)
     bool holds = run->options->command != NULL;
     for (size_t i = 0; i < COUNT(for_commands); i++) {
         if (!holds && options_given(run->options, for_commands[i]))
-            return FAIL(error, ERROR_INVALID, "--%s is for a lease that is held: add -- COMMAND", for_commands[i]);
+            return FAIL(error, ERROR_INVALID, "--%s is for a lease that is held: add -- COMMAND",
+                        for_commands[i]);
     }
     if (settings->dry_run && holds)
         return FAIL(error, ERROR_INVALID, "--dry-run takes no lease, so it runs no command");
     if (settings->dry_run && settings->wait)
         return FAIL(error, ERROR_INVALID, "--dry-run answers at once, so it takes no --wait");
     if (!settings->ttl || !settings->holder_timeout)
-        return FAIL(error, ERROR_INVALID, "--%s 0 would end the lease at once; `never` is no limit", settings->ttl ? "holder-timeout" : "ttl");
+        return FAIL(error, ERROR_INVALID, "--%s 0 would end the lease at once; `never` is no limit",
+                    settings->ttl ? "holder-timeout" : "ttl");
     return true;
 }
 
@@ -98,7 +107,8 @@ static void show_placement(struct output *output, const muster_result *result)
 {
     const char *lease = muster_result_lease(result, 0);
     if (lease)
-        output_line(output, "Lease %s is yours until `muster release %.*s`.", lease, SHORT_ID, lease);
+        output_line(output, "Lease %s is yours until `muster release %.*s`.", lease, SHORT_ID,
+                    lease);
     else
         output_line(output, "A dry run: nothing was taken.");
     show_nodes(output, result, 0);
@@ -125,11 +135,12 @@ static bool place_work(struct run *run, struct error *error)
 static const struct usage usage = {
     .name = "muster place",
     .synopsis = "[options] [-- COMMAND ...]",
-    .summary = "Chooses nodes by their labels, and takes a lease on their resources. Without a command "
-               "the lease stays until it is released. If no nodes fit, it says why and exits 3.\n"
-               "With a command, it holds the lease while that runs here, with MUSTER_LEASE, MUSTER_NODE, "
-               "MUSTER_NODES and MUSTER_ADDRESSES set, and returns its status. If the lease ends first, "
-               "it says why, stops the command and exits 75.",
+    .summary =
+        "Chooses nodes by their labels, and takes a lease on their resources. Without a command "
+        "the lease stays until it is released. If no nodes fit, it says why and exits 3.\n"
+        "With a command, it holds the lease while that runs here, with MUSTER_LEASE, MUSTER_NODE, "
+        "MUSTER_NODES and MUSTER_ADDRESSES set, and returns its status. If the lease ends first, "
+        "it says why, stops the command and exits 75.",
     .example = "muster place -l gpu=h100 --prefer zone=eu-1 --resources gpu=1\n"
                "muster place -l gpu --count 4 --same rack --wait 10m -- ./train",
     .takes_command = true,

@@ -14,8 +14,9 @@ static bool release(struct run *run, struct error *error)
 static const struct usage usage = {
     .name = "muster release",
     .synopsis = "LEASE [options]",
-    .summary = "Ends a lease, or a request that is waiting. Its holder is told. The first four digits of "
-               "its id are enough, unless another starts with them too.",
+    .summary =
+        "Ends a lease, or a request that is waiting. Its holder is told. The first four digits of "
+        "its id are enough, unless another starts with them too.",
     .example = "muster release 5e1f09ab",
     .least_arguments = 1,
     .most_arguments = 1,

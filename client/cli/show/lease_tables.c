@@ -6,7 +6,9 @@
 #include "common/base/text.h"
 #include "common/wire/json.h"
 
-enum { MOST_EXPLAINED = 5 };
+enum {
+    MOST_EXPLAINED = 5
+};
 
 static void add_word(struct buf *out, const char *name, const char *value)
 {
@@ -47,7 +49,8 @@ static void add_lease(struct table *table, const struct lease *lease, millis now
     else
         table_add(table, TONE_GOOD, lease->holder_timeout ? "held" : "held (detached)");
     table_add(table, TONE_PLAIN, words_span(lease->time, now).text);
-    table_add(table, TONE_PLAIN, lease->ttl && !waits ? words_span(now, after(lease->time, lease->ttl)).text : "");
+    table_add(table, TONE_PLAIN,
+              lease->ttl && !waits ? words_span(now, after(lease->time, lease->ttl)).text : "");
     table_add(table, TONE_PLAIN, lease->by);
     table_add(table, TONE_BOLD, names.data);
     table_add(table, TONE_PLAIN, demand.data);
@@ -56,8 +59,13 @@ static void add_lease(struct table *table, const struct lease *lease, millis now
 void show_leases(struct output *output, const lease_list *leases)
 {
     static const struct column columns[] = {
-        {"LEASE"}, {"STATE"}, {"AGE"}, {"LEFT", .sparse = true}, {"BY", .spare = 1},
-        {"NODES", .least = 16, .sparse = true}, {"REQUEST", .least = 20, .lines = 2, .sparse = true},
+        {"LEASE"},
+        {"STATE"},
+        {"AGE"},
+        {"LEFT", .sparse = true},
+        {"BY", .spare = 1},
+        {"NODES", .least = 16, .sparse = true},
+        {"REQUEST", .least = 20, .lines = 2, .sparse = true},
     };
     AUTO_TABLE struct table *table = table_new(columns, COUNT(columns));
     millis now = clock_wall();
@@ -77,7 +85,8 @@ void show_explanations(struct output *output, const lease_list *leases)
             continue;
         shown[count++] = lease->explanation;
         AUTO_JSON json_t *explanation = json_loads(lease->explanation, 0, NULL);
-        AUTO_FREE char *text = xasprintf("\n%.*s: %s", SHORT_ID, lease->id, member_text(explanation, "text"));
+        AUTO_FREE char *text =
+            xasprintf("\n%.*s: %s", SHORT_ID, lease->id, member_text(explanation, "text"));
         for (char *rest = text; rest;)
             output_line(output, "%s", strsep(&rest, "\n"));
     }
