@@ -139,7 +139,7 @@ START_TEST(the_answer_is_found_behind_a_message_from_a_later_version)
 {
     struct peer peer = {0};
     buf_append(&peer.frames[0], BYTES("\x92\xa3new\x80"));
-    message_encode(&(struct message){MESSAGE_PAGE, .page = {1, .json = (char[]){"{}"}}},
+    message_encode(&(struct message){MESSAGE_PAGE, .page = {1, true, .json = (char[]){"{}"}}},
                    &peer.frames[1]);
     AUTO_FREE char *answer = ask(&peer, NULL);
     ck_assert_str_eq(answer, "{}");
