@@ -1,12 +1,16 @@
 /* The connection in use: its heartbeats, its messages, and noticing that the head is away. */
 #include "client/session/state.h"
 
+#include "common/base/text.h"
 #include "common/base/times.h"
 
 /* One less than makes a node suspect, so a dead connection is replaced before anyone hears of it.
  */
 enum {
     SILENT_BEATS = 2
+};
+enum {
+    MOST_PROBLEMS_LOGGED = 16
 };
 
 void link_send(struct session *session, const struct message *message)
@@ -58,6 +62,17 @@ void link_explain(const struct session *session, millis waited, struct error *er
                   duration_round(waited).text);
 }
 
+/* The cause can change within one outage, as when a head comes back with other settings. */
+static void log_once(struct session *session, const char *problem)
+{
+    struct text_list *logged = &session->link.logged;
+    if (logged->count >= MOST_PROBLEMS_LOGGED ||
+        (logged->count > 0 && text_find((const char *const *)logged->items, problem) >= 0))
+        return;
+    text_list_add(logged, problem);
+    session_log(session, LEVEL_WARNING, "%s; still trying", problem);
+}
+
 void link_note_problem(struct session *session, const struct error *problem)
 {
     struct link *link = &session->link;
@@ -66,9 +81,7 @@ void link_note_problem(struct session *session, const struct error *problem)
     link->refused = problem->code == ERROR_REFUSED;
     bool news = strcmp(link->status.problem.message, problem->message) != 0;
     link->status.problem = *problem;
-    if (!(link->logged & 1U << problem->code))
-        session_log(session, LEVEL_WARNING, "%s; still trying", problem->message);
-    link->logged |= 1U << problem->code;
+    log_once(session, problem->message);
     if (news)
         session->effects->changed(session->context);
 }
@@ -92,13 +105,13 @@ static void come_back(struct session *session)
     link->heard = session->now;
     if (link->status.connected)
         return;
-    if (link->logged)
+    if (link->logged.count > 0)
         session_log(session, LEVEL_INFO, "connected to the head at %s after %s",
                     link->status.head.text,
                     duration_round(session->now - link->status.away_since).text);
     link->status.connected = true;
     link->status.problem = (struct error){0};
-    link->logged = 0;
+    text_list_clear(&link->logged);
     link->refused = link->refreshing = link->silence_noted = false;
     dials_drop_all(session, false);
     session->effects->changed(session->context);

@@ -28,6 +28,7 @@ void session_free(struct session *session)
     while (session->link.others)
         dials_drop(session, session->link.others, false);
     address_list_clear(&session->link.route.addresses);
+    text_list_clear(&session->link.logged);
     calls_free(session);
     member_free(session);
     free(session);

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "client/session/session.h"
+#include "common/config/text_list.h"
 
 struct dial {
     void *wire;
@@ -33,7 +34,7 @@ struct link {
     bool refreshing;
     bool refused; /* in this round */
     bool silence_noted;
-    unsigned logged; /* the codes of the problems that the log has heard of, as bits */
+    struct text_list logged; /* the problems of this outage */
 };
 
 struct calls {

@@ -171,6 +171,18 @@ def test_a_join_file_from_before_tls_was_switched_is_explained(cluster, before, 
     agent.wait_until_alive()
 
 
+def test_each_cause_within_one_outage_is_logged_once(cluster):
+    head = cluster.new_head().start("--tls", "on")
+    join = shutil.copy(head.join_file("agent"), cluster.folder / "old.join")
+    head.stop()
+    agent = cluster.new_agent("a", "--join", join).launch()
+    agent.wait_for_log("refused.*still trying")
+    head.start("--tls", "off")
+    agent.wait_for_log("TLS off.*still trying")
+    lines = [line.split(" ", 1)[1] for line in agent.stderr.splitlines()]
+    assert len(lines) == len(set(lines))
+
+
 def test_files_with_secrets_are_for_their_owner_alone(cluster):
     head = cluster.start_head(umask=0)
     agent = cluster.start_agent("a", umask=0)

@@ -208,7 +208,7 @@ def test_what_it_does_not_understand_harms_nothing(agent):
     broken.send_bytes(frame(b"\xc1"))
     assert broken.receive() is None
     caller.send("from-a-later-version")
-    for op in ("nodes", "from-a-later-version"):
+    for op in ("deaths", "from-a-later-version"):
         id = caller.request(op)
         error = caller.expect("error")
         assert (error["id"], error["code"]) == (id, "invalid")
