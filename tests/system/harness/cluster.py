@@ -139,7 +139,10 @@ class Cluster:
         return head
 
     def start_head(self, *flags, **options):
-        return self.new_head(*flags, **options).start()
+        head = self.new_head(*flags, **options).start()
+        # It listens before its first event is stored, and a watcher that came between would see it.
+        head.wait_for_log("head-started")
+        return head
 
     def new_agent(self, name, *flags, **options):
         """An agent that has not been started."""
