@@ -182,6 +182,20 @@ START_TEST(a_late_acceptance_is_no_answer_to_a_later_claim)
 }
 END_TEST
 
+START_TEST(an_accepted_change_of_labels_is_contact)
+{
+    for (int seed = 0; seed < 50; seed++) {
+        begin_joined(default_settings, seed);
+        machine_relabel(machine, 1);
+        run(100);
+        host_cut(world, &machine->host, true, true, MINUTE);
+        run(9800);
+        machine_leave(machine, REASON_STOPPED, false, MINUTE);
+        end("lost stopped ");
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
@@ -193,4 +207,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_exit_report_that_comes_after_the_restart_explains_nothing);
     tcase_add_test(tests, an_agent_gives_no_account_of_a_life_that_only_its_copy_lived);
     tcase_add_test(tests, a_late_acceptance_is_no_answer_to_a_later_claim);
+    tcase_add_test(tests, an_accepted_change_of_labels_is_contact);
 }
