@@ -277,15 +277,24 @@ void claims_receive(struct core *core, struct peer *peer, const struct message *
                "the %s role may not join as a node: use the head's agent.join", role_names[role]);
 }
 
-void claims_answered(struct core *core, struct query *query)
+void claims_review(struct core *core, struct peer *peer)
 {
-    struct lookup_wait *wait = CONTAINER_OF(query, struct lookup_wait, query);
+    const struct lookup_wait *wait = peer->lookup;
+    if (!wait || !roll_find(core, wait->message.claim.id))
+        return;
+    peer->lookup = NULL;
+    peer->spoke = core->now;
+    route(core, peer, &wait->message);
+}
+
+static void hear_looked_up(struct core *core, struct lookup_wait *wait)
+{
+    struct query *query = &wait->query;
     struct peer *peer = wait->peer;
     const struct message *message = &wait->message;
     peer->lookup = NULL;
 
-    /* The look-up kept its order among the commits, so only the roll can know better. */
-    if (strcmp(query->id, message->claim.id) != 0 || roll_find(core, query->id)) {
+    if (strcmp(query->id, message->claim.id) != 0) {
         route(core, peer, message);
     } else if (query->error.code != ERROR_NONE) {
         refuse(core, peer, &message->claim, false, "the head cannot read its store: %s",
@@ -298,9 +307,17 @@ void claims_answered(struct core *core, struct query *query)
     } else {
         hear_unknown(core, peer, message);
     }
+}
 
+void claims_answered(struct core *core, struct query *query)
+{
+    struct lookup_wait *wait = CONTAINER_OF(query, struct lookup_wait, query);
+    /* The look-up kept its order among the commits, so only the roll can know better. */
+    claims_review(core, wait->peer);
+    if (wait->peer->lookup == wait)
+        hear_looked_up(core, wait);
     query_clear(query);
     message_clear(&wait->message);
-    peer_unref(peer);
+    peer_unref(wait->peer);
     free(wait);
 }

@@ -122,6 +122,7 @@ static bool dispatch(struct core *core, struct peer *peer, const struct message 
     switch (message->type) {
     case MESSAGE_BEAT:
         peer_send(core, peer, &(struct message){MESSAGE_ACK, .beat = message->beat});
+        claims_review(core, peer);
         break;
     case MESSAGE_CLAIM:
     case MESSAGE_GOODBYE:

@@ -280,6 +280,8 @@ char *status_json(const struct core *core);
 /* claims.c: a process speaks for a life. */
 const struct account *claim_account(const struct claim *claim) NEVER_NULL;
 void claims_receive(struct core *core, struct peer *peer, const struct message *message);
+/* Stops waiting for the store if the life has come onto the roll, where it can die. */
+void claims_review(struct core *core, struct peer *peer);
 void claims_answered(struct core *core, struct query *query);
 
 /* roll.c */

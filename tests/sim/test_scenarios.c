@@ -196,6 +196,24 @@ START_TEST(an_accepted_change_of_labels_is_contact)
 }
 END_TEST
 
+START_TEST(a_newcomer_is_heard_while_its_second_claim_waits_for_the_store)
+{
+    /* With a longer timeout, the head would first notice that its store is stuck. */
+    struct settings settings = default_settings;
+    settings.timeout = 3 * SECOND;
+    settings.heartbeat = 300;
+    for (int seed = 0; seed < 100; seed++) {
+        begin(settings, seed);
+        run(SECOND);
+        head_slow_store(world->head, 30 * SECOND);
+        machine_start(machine, 0);
+        run(SECOND);
+        connection_black_hole(world->connections[machine->process->truth.current->number]);
+        end("");
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_cut_of_seven_seconds_never_kills, 0, 3);
@@ -208,4 +226,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_agent_gives_no_account_of_a_life_that_only_its_copy_lived);
     tcase_add_test(tests, a_late_acceptance_is_no_answer_to_a_later_claim);
     tcase_add_test(tests, an_accepted_change_of_labels_is_contact);
+    tcase_add_test(tests, a_newcomer_is_heard_while_its_second_claim_waits_for_the_store);
 }
