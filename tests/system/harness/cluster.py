@@ -173,8 +173,9 @@ class Cluster:
 
     def _stop(self, processes):
         for process in processes:
-            process.signal(signal.SIGTERM)
+            # In this order: a SIGCONT that meets LeakSanitizer at a program's exit hangs it.
             process.resume()
+            process.signal(signal.SIGTERM)
         with contextlib.suppress(AssertionError):  # faults() names the one that stayed
             wait_until(lambda: not any(process.running for process in processes))
 
