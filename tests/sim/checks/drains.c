@@ -11,12 +11,7 @@
 
 bool wall_was_stepped(const struct world *world)
 {
-    const struct truth *truth = world->truth;
-    for (size_t i = 1; i < truth->log_count; i++) {
-        if (truth->log[i].event->time / WALL_STEP != truth->log[0].event->time / WALL_STEP)
-            return true;
-    }
-    return false;
+    return world->head->wall_stepped;
 }
 
 const struct drain *drain_of(const struct life_truth *life)

@@ -64,6 +64,17 @@ static bool is_outdated(const struct story *story, millis time)
     return false;
 }
 
+/* Whether any agent, even a clone, was accepted after the reporter had started. */
+static bool was_overtaken(const struct story *report)
+{
+    for (size_t i = 0; i < report->life->story_count; i++) {
+        const struct story *other = report->life->stories[i];
+        if (other->answer == MESSAGE_ACCEPTED && other->made > report->process->truth.started)
+            return true;
+    }
+    return false;
+}
+
 static bool is_from_another_boot(const struct story *story)
 {
     return story->type == MESSAGE_CLAIM && story->process->boot != story->life->boot;
@@ -100,7 +111,7 @@ static bool outranks(const struct world *world, const struct story *story,
         return story->answer != MESSAGE_REFUSED && !has_source;
     if (story->type == MESSAGE_REPORT)
         return story->answer == MESSAGE_NOTED && story->process->boot == story->life->boot &&
-               !is_outdated(story, entry->at) && !has_source;
+               !was_overtaken(story) && !has_source;
     return is_from_another_boot(story) && story->answer == MESSAGE_REFUSED && !story->foreign &&
            death->evidence == EVIDENCE_INFERRED;
 }

@@ -181,11 +181,14 @@ void check_death_time(struct world *world, const struct logged *entry)
     if (contact.silence.most < settings->timeout)
         world_fail(world, "contact", "%.8s died after only %" PRId64 " ms of silence", life->id,
                    contact.silence.most);
+    /* Frames that the head read and never counted are no excuse. */
+    millis silent_from =
+        millis_clamp(entry->at - settings->timeout, contact.heard.least, contact.heard.most);
     for (size_t i = 0; i < life->tenure_count; i++) {
         if (life->tenures[i].process->boot != life->boot)
             continue;
         check_short_cut(world, &life->tenures[i], entry->at);
-        check_reach(world, &life->tenures[i], contact.heard.most, entry->at);
+        check_reach(world, &life->tenures[i], silent_from, entry->at);
     }
     if (entry->event->node->death->evidence == EVIDENCE_INFERRED &&
         contact.silence.most < settings->timeout + settings->hold_limit)

@@ -258,6 +258,7 @@ void head_step_wall(struct head *head, int days)
 {
     TRACE(head->world, "head", "* its wall clock steps %+d days", days);
     head->wall_offset += days * WALL_STEP;
+    head->wall_stepped = true;
 }
 
 void head_slow_door(struct head *head, millis handshake, millis duration)

@@ -18,6 +18,7 @@ struct head {
     struct host host;
     int address;
     millis wall_offset;
+    bool wall_stepped;
     char cluster[TOKEN_SIZE];
     char secrets[ROLE_COUNT][TOKEN_SIZE];
     struct core *core; /* NULL while it is down */
