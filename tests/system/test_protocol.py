@@ -36,6 +36,8 @@ def test_it_joins_beats_resumes_and_says_goodbye(cluster, tls):
     agent.kill()
     agent = launch(cluster)
     assert heard(agent, "accepted")["id"] == life
+    # A resume waits for no disk, so its event may still be on its way there.
+    wait_until(lambda: "the agent was restarted" in [e["message"] for e in cluster.json("events")])
     head.kill()
     head.start()
     agent.wait_for_event("head-started")
@@ -45,7 +47,6 @@ def test_it_joins_beats_resumes_and_says_goodbye(cluster, tls):
     [dead] = cluster.json("deaths")
     told = [dead["death"][key] for key in ("reason", "evidence", "message")]
     assert (dead["id"], told) == (life, ["preempted", "declared", "spot notice"])
-    assert "the agent was restarted" in [event["message"] for event in cluster.json("events")]
 
 
 def test_its_watch_goes_past_its_credit_and_a_restart_of_the_head(cluster, head):
