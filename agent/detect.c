@@ -168,7 +168,7 @@ const char *detect_arch(const char *machine)
 
 struct detected detect_machine(const char *sysroot)
 {
-    const char *root = sysroot ? sysroot : "";
+    const char *root = or_empty(sysroot);
     struct gpus gpus = detect_gpus(root);
     struct utsname host;
     uname(&host);
@@ -185,6 +185,6 @@ struct detected detect_machine(const char *sysroot)
 
 char *detect_boot_id(const char *sysroot)
 {
-    AUTO_FREE char *text = sysfs_text(sysroot ? sysroot : "", "proc/sys/kernel/random/boot_id");
+    AUTO_FREE char *text = sysfs_text(or_empty(sysroot), "proc/sys/kernel/random/boot_id");
     return text && text[0] ? text_clean(text, BOOT_ID_MAX) : NULL;
 }

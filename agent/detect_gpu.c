@@ -89,7 +89,7 @@ static char *shorten(const char *product)
 static void add_gpu(struct gpus *gpus, const char *device_folder, const char *product,
                     const char *vendor)
 {
-    AUTO_FREE char *named = shorten(product ? product : "");
+    AUTO_FREE char *named = shorten(or_empty(product));
     const char *model = named[0] ? named : known_model(device_folder);
     if (!model)
         model = vendor;

@@ -53,7 +53,7 @@ static void describe(struct service_exit seen, struct buf *out)
                           : "the agent was stopped after the kernel's OOM killer took another "
                             "process of its service");
     } else if (ended_badly) {
-        buf_printf(out, "the agent %s%s", phrase ? phrase : "", phrase ? " and " : "");
+        buf_printf(out, "the agent %s%s", or_empty(phrase), phrase ? " and " : "");
         describe_end(seen, out);
     } else if (phrase) {
         buf_printf(out, "the agent %s", phrase);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/detect.h"
+#include "common/base/text.h"
 #include "common/config/label_file.h"
 #include "common/wire/json.h"
 
@@ -55,7 +56,7 @@ static bool add_files(struct labelling *labelling, const struct text_list *paths
 static bool add_environment(struct labelling *labelling, struct error *error)
 {
     const char *text = getenv("MUSTER_LABELS");
-    struct labels *labels = labels_parse(text ? text : "", error);
+    struct labels *labels = labels_parse(or_empty(text), error);
     if (!labels)
         return FAIL_AT(error, "$MUSTER_LABELS");
     return add_source(labelling, "$MUSTER_LABELS", labels, error);

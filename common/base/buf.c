@@ -31,14 +31,6 @@ void buf_printf(struct buf *buf, const char *format, ...)
     buf_puts(buf, text);
 }
 
-void buf_consume(struct buf *buf, size_t size)
-{
-    assert(size <= buf->size);
-    if (size)
-        memmove(buf->data, buf->data + size, buf->size - size);
-    buf_truncate(buf, buf->size - size);
-}
-
 void buf_truncate(struct buf *buf, size_t size)
 {
     assert(size <= buf->size);

@@ -16,8 +16,6 @@ struct buf {
 void buf_append(struct buf *buf, const void *data, size_t size);
 void buf_puts(struct buf *buf, const char *text);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF(2, 3);
-/* Drops the first `size` bytes. */
-void buf_consume(struct buf *buf, size_t size);
 /* Keeps the first `size` bytes, and the memory. */
 void buf_truncate(struct buf *buf, size_t size);
 /* The content as text, valid until the next change. */

@@ -1,6 +1,7 @@
 /* Proving a role, and replacing a role's secret. */
 #include "head/core/state.h"
 
+#include "common/base/text.h"
 #include "common/wire/json.h"
 
 void secrets_start(struct core *core)
@@ -39,7 +40,7 @@ bool secrets_rotate(struct core *core, const struct asking *asking, struct page 
 {
     const struct request *request = asking->request;
     int role;
-    if (!name_parse(role_names, "role", request->role ? request->role : "", &role, error))
+    if (!name_parse(role_names, "role", or_empty(request->role), &role, error))
         return false;
 
     /* Earlier secrets end no later than this one, so that a leak can be closed at once. */

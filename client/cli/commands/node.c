@@ -2,6 +2,7 @@
 #include "client/cli/show/lease_tables.h"
 #include "client/cli/show/node_tables.h"
 #include "client/cli/show/words.h"
+#include "common/base/text.h"
 
 static void add_time(struct table *fields, const char *name, millis time, millis now)
 {
@@ -20,7 +21,7 @@ static void add_death(struct table *fields, const struct death *death, millis no
     AUTO_BUF struct buf reason = {0};
     words_death(&reason, death);
     table_field(fields, "Reason", words_death_tone(death), "%s", reason.data);
-    table_field(fields, "Message", TONE_PLAIN, "%s", death->message ? death->message : "");
+    table_field(fields, "Message", TONE_PLAIN, "%s", or_empty(death->message));
     table_field(fields, "Evidence", TONE_PLAIN, "%s%s", name_of(evidence_names, death->evidence),
                 sources[death->evidence]);
     add_time(fields, "Died", death->time, now);
@@ -33,7 +34,7 @@ static void add_drain(struct table *fields, const struct drain *drain, millis no
     if (drain->message && drain->message[0])
         buf_printf(&text, ": %s", drain->message);
     table_field(fields, "Drain", TONE_WARNING, "%s", text.data);
-    table_field(fields, "Drained by", TONE_PLAIN, "%s", drain->by ? drain->by : "");
+    table_field(fields, "Drained by", TONE_PLAIN, "%s", or_empty(drain->by));
     add_time(fields, "Drained", drain->time, now);
 }
 
@@ -62,8 +63,8 @@ static void show_node(struct output *output, const struct node *node)
         add_drain(fields, node->drain, now);
     add_time(fields, "Last seen", node->last_seen, now);
     add_time(fields, "Joined", node->joined, now);
-    table_field(fields, "Address", TONE_PLAIN, "%s", node->address ? node->address : "");
-    table_field(fields, "Version", TONE_PLAIN, "%s", node->version ? node->version : "");
+    table_field(fields, "Address", TONE_PLAIN, "%s", or_empty(node->address));
+    table_field(fields, "Version", TONE_PLAIN, "%s", or_empty(node->version));
     table_field(fields, "Resources", TONE_PLAIN, "%s", buf_text(&resources));
     table_field(fields, "Available", TONE_PLAIN, "%s", buf_text(&available));
     add_labels(fields, node->labels);

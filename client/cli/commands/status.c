@@ -1,5 +1,6 @@
 #include "client/cli/ask.h"
 #include "client/cli/show/words.h"
+#include "common/base/text.h"
 #include "common/wire/json.h"
 
 static void add_health(struct table *fields, const json_t *head)
@@ -66,7 +67,7 @@ static void add_leases(struct table *fields, const json_t *leases)
     AUTO_FREE char *hopeless =
         impossible ? xasprintf(", of which %lld can match no node", impossible) : NULL;
     table_field(fields, "Leases", waiting ? TONE_WARNING : TONE_PLAIN, "%lld held, %lld waiting%s",
-                member_count(leases, "held"), waiting, hopeless ? hopeless : "");
+                member_count(leases, "held"), waiting, or_empty(hopeless));
 }
 
 static void add_amount(struct table *table, const char *name, const json_t *amount)

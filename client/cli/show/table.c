@@ -79,7 +79,7 @@ void table_free(struct table **table)
 void table_add(struct table *table, enum tone tone, const char *text)
 {
     struct buf shown = {0};
-    text_escape(&shown, text ? text : "");
+    text_escape(&shown, or_empty(text));
     struct layout *layout = &table->layout[table->cell_count % table->count];
     size_t width = width_of(shown.data, shown.size);
     layout->widest = MAX(layout->widest, width);

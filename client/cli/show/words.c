@@ -107,7 +107,7 @@ void words_drain_json(struct buf *out, const json_t *drain)
 const char *member_text(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
+    return or_empty(text);
 }
 
 long long member_count(const json_t *object, const char *key)
