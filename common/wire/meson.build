@@ -8,5 +8,6 @@ common_sources += files(
   'message.c',
   'node.c',
   'shape.c',
+  'targets.c',
   'view.c',
 )
