@@ -1,4 +1,5 @@
-/* A daemon's configuration file: the long options as the keys of a YAML map. */
+#include "common/config/options_file.h"
+
 #include <string.h>
 
 #include "common/base/text.h"
@@ -95,47 +96,93 @@ static bool set_value(struct bound_option *option, const char *path, const struc
     return true;
 }
 
-static bool refuse_key(const struct options *options, const char *path,
-                       const struct yaml_value *key, const char *name, struct error *error)
+/* A map that is being read. */
+struct reading {
+    struct options *options;
+    const char *path;
+    const char *what; /* NULL for a whole configuration file */
+    struct section *sections;
+    struct text_list keys; /* all that it may have */
+    int *lines;            /* where each stood, since two spellings of a key are distinct to YAML */
+};
+
+static void list_keys(struct reading *reading)
 {
+    const struct options *options = reading->options;
+    for (size_t i = 0; i < options->bound_count; i++) {
+        if (!options->bound[i].spec->flag_only)
+            text_list_add(&reading->keys, options->bound[i].spec->name);
+    }
+    for (const struct section *section = reading->sections; section && section->name; section++)
+        text_list_add(&reading->keys, section->name);
+}
+
+static void advise(const struct reading *reading, const char *name, struct buf *out)
+{
+    const char *nearest = text_nearest((const char *const *)reading->keys.items, name);
+    nearest = nearest ? nearest : options_nearest(reading->options, name, true);
+    if (nearest)
+        buf_printf(out, "did you mean %s?", nearest);
+    else if (!reading->what)
+        buf_printf(out, "the keys are the options in %s --help", reading->options->usage->name);
+    for (size_t i = 0; !nearest && reading->what && i < reading->keys.count; i++)
+        buf_printf(out, "%s%s", i ? ", " : "the keys are ", reading->keys.items[i]);
+}
+
+static bool refuse_key(const struct reading *reading, const struct yaml_value *key,
+                       const char *name, struct error *error)
+{
+    const char *path = reading->path;
     if (!yaml_check_near_miss(key->text, path, key->line, error))
         return false;
-    if (options_find(options, name))
+    if (options_find(reading->options, name))
         return FAIL_ON_LINE(error, path, key->line, "--%s works only as a flag", name);
-    const char *nearest = options_nearest(options, name, true);
-    if (nearest)
-        return FAIL_ON_LINE(error, path, key->line, "unknown key %s; did you mean %s?",
-                            text_quote(key->text).text, nearest);
-    return FAIL_ON_LINE(error, path, key->line,
-                        "unknown key %s; the keys are the options in %s --help",
-                        text_quote(key->text).text, options->usage->name);
+    AUTO_BUF struct buf advice = {0};
+    advise(reading, name, &advice);
+    return FAIL_ON_LINE(error, path, key->line, "unknown key %s%s%s; %s",
+                        text_quote(key->text).text, reading->what ? " in " : "",
+                        or_empty(reading->what), buf_text(&advice));
+}
+
+static bool read_entry(const struct reading *reading, struct yaml_entry entry, struct error *error)
+{
+    AUTO_FREE char *name = option_name(entry.key->text);
+    struct bound_option *option = options_find(reading->options, name);
+    int at = text_find((const char *const *)reading->keys.items, name);
+    if (at < 0)
+        return (!option && entry.value->merged) || refuse_key(reading, entry.key, name, error);
+    if (reading->lines[at])
+        return FAIL_ON_LINE(error, reading->path, entry.key->line,
+                            "%s is given twice, on lines %d and %d; keep one", name,
+                            reading->lines[at], entry.key->line);
+    reading->lines[at] = entry.key->line;
+
+    for (struct section *section = reading->sections; section && section->name; section++) {
+        if (text_equal(section->name, name)) {
+            section->entry = entry;
+            return true;
+        }
+    }
+    return option->given || set_value(option, reading->path, entry.value, error);
+}
+
+bool options_read_map(struct options *options, const char *path, const struct yaml_value *map,
+                      const char *what, struct section *sections, struct error *error)
+{
+    struct reading reading = {options, path, what, sections};
+    list_keys(&reading);
+    reading.lines = xcalloc(reading.keys.count, sizeof *reading.lines);
+    bool fine = yaml_tree_expect(path, map, YAML_MAP, what ? what : "the configuration", error);
+    for (size_t i = 0; fine && i < map->count; i++)
+        fine = read_entry(&reading, map->entries[i], error);
+    text_list_clear(&reading.keys);
+    free(reading.lines);
+    return fine;
 }
 
 bool options_parse_config(struct options *options, const char *path, const char *data, size_t size,
                           struct error *error)
 {
     AUTO_YAML struct yaml_value *root = yaml_tree_parse(path, data, size, error);
-    if (!root || !yaml_tree_expect(path, root, YAML_MAP, "the configuration", error))
-        return false;
-
-    /* Where each option stood, since two spellings of a key are distinct to YAML. */
-    AUTO_FREE int *lines = xcalloc(options->bound_count, sizeof *lines);
-    for (size_t i = 0; i < root->count; i++) {
-        struct yaml_entry entry = root->entries[i];
-        AUTO_FREE char *name = option_name(entry.key->text);
-        struct bound_option *option = options_find(options, name);
-        if (!option && entry.value->merged)
-            continue;
-        if (!option || option->spec->flag_only)
-            return refuse_key(options, path, entry.key, name, error);
-        int *line = &lines[option - options->bound];
-        if (*line)
-            return FAIL_ON_LINE(error, path, entry.key->line,
-                                "%s is given twice, on lines %d and %d; keep one", name, *line,
-                                entry.key->line);
-        *line = entry.key->line;
-        if (!set_value(option, path, entry.value, error))
-            return false;
-    }
-    return true;
+    return root && options_read_map(options, path, root, NULL, NULL, error);
 }

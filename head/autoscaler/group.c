@@ -6,10 +6,10 @@
 
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/config/options_file.h"
 #include "common/config/text_file.h"
 #include "common/limits.h"
 #include "common/wire/json.h"
-#include "head/autoscaler/keys.h"
 #include "head/autoscaler/plan/plan.h"
 
 #define COST_UNIT 1e6
@@ -116,7 +116,7 @@ struct group *group_read(const char *path, struct yaml_entry entry, int provider
     struct group *group = group_new(entry.key->text);
     group->provider = provider;
     AUTO_FREE char *what = xasprintf("group %s", text_quote(group->name).text);
-    if (keys_read(&group->options, path, entry.value, what, NULL, error) &&
+    if (options_read_map(&group->options, path, entry.value, what, NULL, error) &&
         (complete(group, error) || FAIL_AT(error, "%s:%d: %s", path, entry.key->line, what)))
         return group;
     group_free(group);

@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/config/join_file.h"
+#include "common/config/options_file.h"
 #include "common/config/state_dir.h"
 #include "common/config/text_file.h"
 #include "common/wire/json.h"
@@ -123,7 +124,7 @@ static bool read_head(struct settings *settings, struct yaml_entry entry, struct
     CLEANUP(head_settings_clear) struct head_settings whole = {0};
     if (!parse_head_flags(&keys, NULL, error) ||
         (entry.value &&
-         !keys_read(&keys.options, settings->file, entry.value, "head", NULL, error)))
+         !options_read_map(&keys.options, settings->file, entry.value, "head", NULL, error)))
         return false;
     settings->head = keys_given(&keys.options);
     if (!parse_head_flags(&whole, settings->head, error))
@@ -142,7 +143,7 @@ static bool read_file(struct settings *settings, struct error *error)
         return false;
     AUTO_YAML struct yaml_value *root = yaml_tree_parse(path, data.data, data.size, error);
     struct section sections[] = {{"head"}, {"groups"}, {0}};
-    return root && keys_read(&settings->options, path, root, "the file", sections, error) &&
+    return root && options_read_map(&settings->options, path, root, "the file", sections, error) &&
            read_head(settings, sections[0].entry, error) &&
            read_groups(settings, sections[1].entry, error);
 }
