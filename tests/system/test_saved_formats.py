@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import msgpack
 import pytest
 
 from harness.lives import verdict
@@ -50,3 +51,27 @@ def test_a_cluster_goes_on_from_the_first_formats(cluster, source):
     if source == "store.db":
         resumer.wait_for_log("leaver died")
         assert "gone died" not in resumer.stderr
+
+
+def test_the_autoscaler_goes_on_from_the_first_ledger(cluster):
+    head = cluster.new_head()
+    cluster.write(head.state_dir / "store.db", (SAVED / "store.db").read_bytes())
+    head.start()
+    folder = shutil.copytree(SAVED / "autoscaler", cluster.folder / "autoscaler")
+    old = msgpack.unpackb((folder / "ledger").read_bytes())
+
+    autoscaler = cluster.spawn_cli("autoscaler", "--config", folder / "cluster.yaml")
+    autoscaler.wait_for_log("with 2 machines recorded")
+    assert autoscaler.stop() == 0
+    new = msgpack.unpackb((folder / "ledger").read_bytes())
+    assert str(folder) in new["settings"], "it was not written again"
+    assert new["cluster"] == old["cluster"] == cluster.json("status")["cluster"]
+    for part in ["machines", "lessons"]:
+        assert len(new[part]) == len(old[part]) and all(map(holds, new[part], old[part]))
+
+    cluster.run("muster", "down", folder / "cluster.yaml", "--force")
+    names = {machine["group"]: machine["name"] for machine in old["machines"]}
+    assert sorted((folder / "terminated").read_text().splitlines()) == [
+        f"{names['hangs']} muster/group=hangs",
+        f"{names['joins']} gpu=h100,muster/group=joins gpu=2.5",
+    ]
