@@ -2,14 +2,16 @@ unit_values = {
   'bindir': get_option('prefix') / get_option('bindir'),
   'common': import('fs').read('systemd/common.conf'),
 }
-foreach name : ['muster-agent', 'muster-head']
+foreach name : ['muster-agent', 'muster-autoscaler', 'muster-head']
   configure_file(
     input: 'systemd' / name + '.service.in',
     output: name + '.service',
     configuration: unit_values,
     install_dir: get_option('unit_dir'),
   )
-  # One each, since either may be packaged without the other.
+endforeach
+# One each, since either may be packaged without the other.
+foreach name : ['muster-agent', 'muster-head']
   install_data('systemd/sysusers.conf', rename: name + '.conf', install_dir: 'lib/sysusers.d')
 endforeach
 install_data('systemd/muster-join.path', 'systemd/muster-join.service',

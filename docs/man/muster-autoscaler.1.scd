@@ -8,6 +8,9 @@ muster-autoscaler - launch and retire the machines of a Muster cluster
 
 # FILES
 
+_/etc/muster/cluster.yaml_
+	The groups for *muster-autoscaler.service*, which runs only if this exists.
+
 _/var/lib/muster/autoscaler/ledger_
 	The machines that it has launched. Without this, nothing terminates them.
 

@@ -39,7 +39,9 @@ def options(cluster, *words):
     return {re.search(r"--[a-z-]+", line)[0] for line in text.split("\n") if "--" in line[:8]}
 
 
-@pytest.mark.parametrize("unit", ["muster-agent", "muster-head", "muster-join"])
+@pytest.mark.parametrize("unit", [
+    "muster-agent", "muster-autoscaler", "muster-head", "muster-join",
+])
 def test_units_are_hardened(cluster, programs, unit):
     need("systemd-analyze")
     path = programs.parent / f"lib/systemd/system/{unit}.service"

@@ -13,7 +13,7 @@ import pytest
 from harness import SOURCE_ROOT, forms, stays_true, wait_until
 from harness.systemd import POWERED_OFF, REBOOTED, SLOW, Computer
 
-AGENT, HEAD = "muster-agent", "muster-head"
+AGENT, HEAD, AUTOSCALER = "muster-agent", "muster-head", "muster-autoscaler"
 
 
 class Staged:
@@ -153,6 +153,25 @@ def goodbyes_are_final(computer, fleet):
         fleet.wait_for(AGENT, "ActiveState", "inactive")
 
 
+def machines_outlive_the_autoscaler(computer, fleet):
+    computer.run(f"systemctl start {AUTOSCALER}")
+    assert computer.show(AUTOSCALER, "ConditionResult") == "no"
+    computer.write("/etc/muster/cluster.yaml", "interval: 100ms\ngroups: {a: {min: 1}}\n")
+    computer.run(f"systemctl enable --now {AUTOSCALER}")
+    node = fleet.alive()
+    computer.run(f"systemctl restart {AUTOSCALER}")
+    wait_until(lambda: "with 1 machines" in computer.sh(f"journalctl -u {AUTOSCALER}"), "a restart")
+    assert [(n["id"], n["state"]) for n in fleet.ask("nodes")] == [(node["id"], "alive")]
+
+    computer.run(f"""
+        systemctl stop {AUTOSCALER}
+        runuser -u muster -- muster down /etc/muster/cluster.yaml \
+            --join /var/lib/muster/head/admin.join
+        rm /etc/muster/cluster.yaml""")
+    assert fleet.death(node)["reason"] == "maintenance"
+    assert computer.show(HEAD, "ActiveState") == "active"
+
+
 def join_another_head(cluster, computer, fleet):
     computer.run(f"systemctl disable --now {HEAD}; rm -r /var/lib/muster/head")
     computer.run(f"systemctl start {AGENT}")
@@ -239,6 +258,7 @@ def test_a_machines_life_under_systemd(cluster, kind):
         restarts_keep_the_life(computer, fleet, source)
         bad_files_are_refused(computer, fleet)
         goodbyes_are_final(computer, fleet)
+        machines_outlive_the_autoscaler(computer, fleet)
         head = join_another_head(cluster, computer, fleet)
         shutdowns_say_which(computer, fleet, head)
         if kind is Packaged:
