@@ -7,11 +7,12 @@ endif
 
 # Most of these tests only wait, so many more run at once than there are cores.
 crowd = ['-n', '10']
+short = get_option('b_sanitize') == 'none' ? 'not soak' : 'not soak and not plain'
 runs = [
   # name, suite, markers, workers
-  ['system', 'system', 'not soak and not alone', crowd],
-  ['system-alone', 'system', 'not soak and alone', []],
-  ['system-threaded', 'system-threaded', 'not soak and threaded', crowd],
+  ['system', 'system', short + ' and not alone', crowd],
+  ['system-alone', 'system', short + ' and alone', []],
+  ['system-threaded', 'system-threaded', short + ' and threaded', crowd],
   ['soak', 'soak', 'soak', []],
 ]
 foreach run : runs
