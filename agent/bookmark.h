@@ -1,21 +1,15 @@
 /* A cursor kept in a file, which a thread writes. Trouble with the file is logged, and no more. */
 #pragma once
 
+#include "common/config/bookmark_file.h"
 #include "common/net/loop.h"
 
 struct bookmark;
 
-/* For keeping some other text in a cursor's place. */
-struct bookmark_format {
-    const char *first_line;             /* with a version and a newline */
-    bool (*is_valid)(const char *text); /* may be NULL */
-    const char *if_lost;                /* what follows from a file that cannot be read */
-};
-
 struct bookmark *bookmark_new(struct loop *loop, const char *path);
-/* `format` must outlive it. */
+/* For other text. `if_lost` is what follows from an unreadable file. It and `format` are kept. */
 struct bookmark *bookmark_new_of(struct loop *loop, const char *path,
-                                 const struct bookmark_format *format);
+                                 const struct bookmark_format *format, const char *if_lost);
 /* Waits until the last cursor is written. */
 void bookmark_free(struct bookmark *bookmark);
 

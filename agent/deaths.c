@@ -1,7 +1,7 @@
 #include "agent/deaths.h"
 
 #include "agent/bookmark.h"
-#include "agent/hook.h"
+#include "agent/event_hook.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 
@@ -63,11 +63,8 @@ static void close_watch(struct deaths *deaths)
 /* A death may come ahead of the first "ready", and its hook may take long or be interrupted. */
 static void start_before(struct deaths *deaths, const struct event *event)
 {
-    struct cursor place;
-    if (cursor_parse(event->cursor, &place, NULL)) {
-        AUTO_FREE char *before = cursor_format(place.epoch, place.seq - 1);
-        advance(deaths, before);
-    }
+    AUTO_FREE char *before = cursor_before(event);
+    advance(deaths, before);
 }
 
 static void take_death(struct deaths *deaths, const struct event *event)
@@ -81,13 +78,14 @@ static void take_death(struct deaths *deaths, const struct event *event)
     if (!deaths->cursor)
         start_before(deaths, event);
     replace_text(&deaths->hook_cursor, event->cursor);
-    hook_start(deaths->hook, &(struct hook_run){
-                                 .command = deaths->command,
-                                 .timeout = deaths->hook_timeout,
-                                 .event = event,
-                                 .reason = node->death->reason,
-                                 .message = node->death->message,
-                             });
+    event_hook_start(deaths->hook, &(struct event_run){
+                                       .flag = "--on-death",
+                                       .command = deaths->command,
+                                       .timeout = deaths->hook_timeout,
+                                       .event = event,
+                                       .reason = node->death->reason,
+                                       .message = node->death->message,
+                                   });
 }
 
 static void take_event(struct deaths *deaths, const struct event *event)
@@ -180,7 +178,7 @@ struct deaths *deaths_new(struct loop *loop, struct children *children, muster_m
         .loop = loop,
         .member = member,
         .own_name = xstrdup(settings->name),
-        .hook = hook_new(loop, children, "--on-death", on_hook_done, deaths),
+        .hook = event_hook_new(loop, children, on_hook_done, deaths),
         .bookmark = bookmark_new(loop, path),
         .stopped = stopped,
         .again.fire = on_again,

@@ -2,7 +2,7 @@
 
 #include "agent/bookmark.h"
 #include "agent/detect.h"
-#include "agent/hook.h"
+#include "agent/event_hook.h"
 #include "agent/notice.h"
 #include "agent/own_drain.h"
 #include "common/base/log.h"
@@ -146,13 +146,14 @@ static void start_hook(struct drains *drains, const struct present *present)
         return;
     struct event *event = drains->own.notice ? event_of_notice(drains, present->status.node)
                                              : event_ref(present->status.drain);
-    hook_start(drains->hook, &(struct hook_run){
-                                 .command = drains->command,
-                                 .timeout = drains->hook_timeout,
-                                 .event = event,
-                                 .reason = present->drain->reason,
-                                 .message = present->drain->message,
-                             });
+    event_hook_start(drains->hook, &(struct event_run){
+                                       .flag = "--on-drain",
+                                       .command = drains->command,
+                                       .timeout = drains->hook_timeout,
+                                       .event = event,
+                                       .reason = present->drain->reason,
+                                       .message = present->drain->message,
+                                   });
     event_unref(event);
 }
 
@@ -217,10 +218,7 @@ void drains_configure(struct drains *drains, const struct agent_settings *settin
 struct drains *drains_new(struct loop *loop, struct children *children, muster_member *member,
                           const struct agent_settings *settings, struct drains_owner owner)
 {
-    static const struct bookmark_format format = {
-        .first_line = "muster drain 1\n",
-        .if_lost = "the --on-drain hook may run again",
-    };
+    static const struct bookmark_format format = {"muster drain 1\n"};
     AUTO_FREE char *path = xasprintf("%s/on-drain.done", settings->state_dir);
     struct drains *drains = NEW(struct drains);
     *drains = (struct drains){
@@ -229,10 +227,10 @@ struct drains *drains_new(struct loop *loop, struct children *children, muster_m
         .owner = owner,
         .name = xstrdup(settings->name),
         .boot = detect_boot_id(settings->sysroot),
-        .hook = hook_new(loop, children, "--on-drain", on_hook_done, drains),
+        .hook = event_hook_new(loop, children, on_hook_done, drains),
         .own = {.loop = loop, .member = member},
         .again.fire = on_again,
-        .bookmark = bookmark_new_of(loop, path, &format),
+        .bookmark = bookmark_new_of(loop, path, &format, "the --on-drain hook may run again"),
     };
     drains->finished = bookmark_load(drains->bookmark);
     drains_configure(drains, settings);

@@ -10,6 +10,7 @@
 #include "client/cli/job.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/process/signal_fd.h"
 
 /* EX_TEMPFAIL: the work did not fail, and is worth trying again. */
 enum {
@@ -133,24 +134,6 @@ static void read_signals(struct holding *holding, int fd)
     }
 }
 
-static int take_signals(void)
-{
-    static const int taken[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
-                                SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT(taken); i++) {
-        struct sigaction old;
-        sigaction(taken[i], NULL, &old);
-        /* As under nohup. An ignored SIGCHLD would lose the command's status. */
-        if (old.sa_handler != SIG_IGN || taken[i] != SIGHUP)
-            sigaddset(&signals, taken[i]);
-    }
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
 static bool goes_on(const struct holding *holding)
 {
     if (holding->job.state == JOB_NEW)
@@ -203,7 +186,8 @@ static bool conclude(struct holding *holding, struct error *error)
 bool holding_run(struct run *run, const muster_request *request, int drain_signal,
                  struct error *error)
 {
-    int signals = take_signals();
+    int signals = signal_fd_open(
+        (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, 0});
     if (signals < 0)
         return FAIL_ERRNO(error, "cannot wait for signals");
     muster_client *client = ask_client(run, error);

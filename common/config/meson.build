@@ -1,4 +1,5 @@
 common_sources += files(
+  'bookmark_file.c',
   'join_file.c',
   'label_file.c',
   'option_value.c',

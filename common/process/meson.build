@@ -1,5 +1,7 @@
 common_sources += files(
   'children.c',
   'environment.c',
+  'hook.c',
+  'signal_fd.c',
   'tether.c',
 )

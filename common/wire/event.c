@@ -129,3 +129,11 @@ bool cursor_parse(const char *text, struct cursor *cursor, struct error *error)
     return FAIL(error, ERROR_INVALID, "\"%.80s\" is not a cursor: use the \"cursor\" of an event",
                 text);
 }
+
+char *cursor_before(const struct event *event)
+{
+    struct cursor place;
+    if (event->seq <= 0 || !cursor_parse(event->cursor, &place, NULL))
+        return xstrdup(event->cursor);
+    return cursor_format(place.epoch, place.seq - 1);
+}

@@ -65,4 +65,6 @@ void event_list_clear(event_list *list);
 
 /* The caller frees the text. */
 char *cursor_format(const char epoch[TOKEN_SIZE], int64_t seq);
+/* The cursor from which a watcher gets this event again. For "ready" and "reset", their own. */
+char *cursor_before(const struct event *event);
 bool cursor_parse(const char *text, struct cursor *cursor, struct error *error);

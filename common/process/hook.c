@@ -1,4 +1,4 @@
-#include "agent/hook.h"
+#include "common/process/hook.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -9,10 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/files.h"
-#include "common/base/log.h"
 #include "common/base/times.h"
-#include "common/process/environment.h"
-#include "common/wire/json.h"
 
 enum {
     RETRY_MS = 1000,
@@ -25,9 +22,7 @@ enum {
 struct hook {
     struct loop *loop;
     struct children *children;
-    const char *name;
-    hook_done *done;
-    void *context;
+    struct hook_owner owner;
 
     enum {
         IDLE,
@@ -58,7 +53,7 @@ static void finish(struct hook *hook, enum hook_outcome outcome)
     free(hook->input);
     environment_free(hook->environment);
     hook->state = IDLE;
-    hook->done(hook->context, outcome);
+    hook->owner.done(hook->owner.context, outcome);
 }
 
 /* Returns 0 or an errno. */
@@ -85,11 +80,11 @@ static void try_to_start(struct hook *hook)
         loop_set_timer(hook->loop, &hook->timer, after(clock_now(), hook->timeout));
     } else if (cause == EAGAIN || cause == ENOMEM || cause == EMFILE || cause == ENFILE) {
         if (!hook->delayed)
-            log_warning("%s cannot start yet: %s; trying again", hook->title, strerror(cause));
+            hook->owner.warn("%s cannot start yet: %s; trying again", hook->title, strerror(cause));
         hook->delayed = true;
         loop_set_timer(hook->loop, &hook->timer, clock_now() + RETRY_MS);
     } else {
-        log_warning("%s cannot be run by /bin/sh: %s", hook->title, strerror(cause));
+        hook->owner.warn("%s cannot be run by /bin/sh: %s", hook->title, strerror(cause));
         finish(hook, HOOK_FAILED);
     }
 }
@@ -126,21 +121,22 @@ static void on_timer(struct timer *timer)
     if (hook->state == STARTING) {
         try_to_start(hook);
     } else if (hook->state == RUNNING) {
-        log_warning("%s is still running after %s, so it is killed; --hook-timeout sets the limit",
-                    hook->title, duration_format(hook->timeout).text);
+        hook->owner.warn("%s is still running after %s, so it is killed; %s sets the limit",
+                         hook->title, duration_format(hook->timeout).text,
+                         hook->owner.timeout_flag);
         start_ending(hook, HOOK_FAILED);
     } else {
         go_on_ending(hook);
     }
 }
 
-static void log_failure(const struct hook *hook, int status)
+static void tell_failure(const struct hook *hook, int status)
 {
     if (WIFEXITED(status))
-        log_warning("%s failed with exit status %d", hook->title, WEXITSTATUS(status));
+        hook->owner.warn("%s failed with exit status %d", hook->title, WEXITSTATUS(status));
     else
-        log_warning("%s was killed by signal %d (%s)", hook->title, WTERMSIG(status),
-                    strsignal(WTERMSIG(status)));
+        hook->owner.warn("%s was killed by signal %d (%s)", hook->title, WTERMSIG(status),
+                         strsignal(WTERMSIG(status)));
 }
 
 static void on_exited(struct child *shell, int status)
@@ -149,20 +145,17 @@ static void on_exited(struct child *shell, int status)
     if (hook->state == ENDING)
         return;
     if (status)
-        log_failure(hook, status);
+        tell_failure(hook, status);
     finish(hook, status ? HOOK_FAILED : HOOK_SUCCEEDED);
 }
 
-struct hook *hook_new(struct loop *loop, struct children *children, const char *name,
-                      hook_done *done, void *context)
+struct hook *hook_new(struct loop *loop, struct children *children, struct hook_owner owner)
 {
     struct hook *hook = NEW(struct hook);
     *hook = (struct hook){
         .loop = loop,
         .children = children,
-        .name = name,
-        .done = done,
-        .context = context,
+        .owner = owner,
         .timer.fire = on_timer,
         .shell.exited = on_exited,
     };
@@ -178,17 +171,10 @@ void hook_free(struct hook *hook)
 void hook_start(struct hook *hook, const struct hook_run *run)
 {
     assert(!hook_busy(hook));
-    const char *node = run->event->node->name;
-    AUTO_FREE char *json = json_into_text(json_of_event(run->event));
-    hook->title = xasprintf("the %s hook for %s", hook->name, node);
+    hook->title = xstrdup(run->title);
     hook->command = xstrdup(run->command);
-    hook->input = xasprintf("%s\n", json);
-    hook->environment = environment_with((const struct variable[]){
-        {"MUSTER_NODE", node},
-        {"MUSTER_REASON", name_of(reason_names, run->reason)},
-        {"MUSTER_MESSAGE", run->message},
-        {0},
-    });
+    hook->input = xstrdup(run->input);
+    hook->environment = environment_with(run->variables);
     hook->timeout = run->timeout;
     hook->delayed = false;
     hook->shell.pid = 0;
