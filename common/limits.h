@@ -65,6 +65,9 @@ enum {
     /* For systemd to say whether the machine is shutting down, before a goodbye. */
     LIMIT_SHUTDOWN_QUERY_MS = 2000,
 
+    /* The JSON lines that `watch --exec` holds. The event that crosses this is the last. */
+    LIMIT_BATCH = 16 * MIB,
+
     /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
     LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,
     /* How much may be written to the disk while a backup is open before that backup fails. */

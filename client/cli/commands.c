@@ -5,6 +5,7 @@
 extern const struct command status_command, nodes_command, node_command, deaths_command,
     events_command, watch_command, wait_command, self_command, leave_command, backup_command,
     rotate_command;
+extern const struct command inventory_command;
 extern const struct command place_command, leases_command, release_command;
 extern const struct command drain_command, undrain_command, forget_command;
 
@@ -31,6 +32,7 @@ static const struct row {
     {&events_command},
     {&watch_command},
     {&wait_command},
+    {&inventory_command},
     {&place_command, "Put work on nodes"},
     {&leases_command},
     {&release_command},

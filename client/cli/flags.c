@@ -94,6 +94,13 @@ bool check_destination(const char *path, struct error *error)
 {
     if (!path[0] || text_equal(path, "-"))
         return FAIL(error, ERROR_INVALID, "name a file: this holds secrets, so it is not printed");
+    return check_replaceable(path, error);
+}
+
+bool check_replaceable(const char *path, struct error *error)
+{
+    if (!path[0])
+        return FAIL(error, ERROR_INVALID, "name a file");
     /* The file is renamed into place, which would replace a link or a device, such as /dev/null. */
     struct stat status;
     if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))

@@ -29,4 +29,6 @@ bool check_when(const char *text, struct error *error);
 millis when_of(const char *text);
 
 /* Whether a file can be put at `path`, for finding that out before the head is asked to act. */
+bool check_replaceable(const char *path, struct error *error);
+/* The same for a file of secrets, which "-" does not print. */
 bool check_destination(const char *path, struct error *error);

@@ -6,6 +6,7 @@ cli_sources = files(
   'commands/drain.c',
   'commands/events.c',
   'commands/forget.c',
+  'commands/inventory.c',
   'commands/leases.c',
   'commands/leave.c',
   'commands/node.c',
@@ -21,6 +22,8 @@ cli_sources = files(
   'holding.c',
   'job.c',
   'notices.c',
+  'show/ansible.c',
+  'show/death_counts.c',
   'show/event_table.c',
   'show/lease_tables.c',
   'show/node_tables.c',
@@ -28,6 +31,9 @@ cli_sources = files(
   'show/table.c',
   'show/width.c',
   'show/words.c',
+  'watch/cursor_file.c',
+  'watch/follower.c',
+  'watch/pager.c',
 )
 
 cli_lib = static_library('cli', cli_sources, dependencies: client)

@@ -166,6 +166,11 @@ size_t node_weight(const struct node *node)
     return weight + (node->death ? length_of(node->death->message) : 0);
 }
 
+const char *node_host(const struct node *node)
+{
+    return length_of(node->address) ? node->address : node->name;
+}
+
 void node_describe_death(const struct node *node, struct buf *out)
 {
     const struct death *death = node->death;

@@ -26,7 +26,7 @@ json_t *json_of_target(const struct node *node, uint16_t port)
         if (!text_equal(label.key, LABEL_ID) && !text_equal(label.key, LABEL_NAME))
             add_label(labels, label);
     }
-    const char *host = node->address && node->address[0] ? node->address : node->name;
+    const char *host = node_host(node);
     AUTO_FREE char *target = xasprintf(strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
     return json_pack("{s[s] so}", "targets", target, "labels", labels);
 }

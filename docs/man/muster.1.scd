@@ -24,6 +24,9 @@ match a set of labels. This command asks the head, or this machine's agent.
 *NO_COLOR*
 	Turns colour off.
 
+*MUSTER_EVENT_COUNT*
+	Set for the command of *watch --exec*: the number of events on its input.
+
 # EXIT STATUS
 
 0 done; 1 refused, not found or failed; 2 bad usage or input; 3 no placement, or

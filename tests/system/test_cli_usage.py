@@ -8,11 +8,12 @@ import pytest
 
 from harness import Machine
 
-COMMANDS = """status nodes node deaths events watch wait place leases release drain undrain
-    forget self leave backup rotate up down head agent autoscaler""".split()
+COMMANDS = """status nodes node deaths events watch wait inventory place leases release drain
+    undrain forget self leave backup rotate up down head agent autoscaler""".split()
 ASKING = [
     ["status"], ["nodes"], ["node", "a"], ["deaths"], ["events"], ["watch"], ["wait"],
     ["backup", "copy"], ["rotate", "user"], ["place"], ["leases"], ["release", "abcd"],
+    ["inventory", "--format=hostfile"],
 ]
 
 
@@ -70,6 +71,16 @@ BAD_USAGE = [
     (["events", "--until", "2026-02-30"], "not a time"),
     (["events", "--since", "1h", "--until", "2h"], "earlier than --since"),
     (["watch", "--after", "17"], "not a cursor"),
+    (["watch", "--batch", "30s"], "add --exec"),
+    (["watch", "--exec", " "], "the command is empty"),
+    (["watch", "--exec", "cat", "--exec-timeout", "0"], "say never"),
+    (["watch", "--cursor-file", "."], "is a folder"),
+    (["deaths", "--by", "a b"], "--by"),
+    (["inventory"], "add --format"),
+    (["inventory", "--format", "ini"], "hostfile"),
+    (["inventory", "--format", "ansible", "--port", "80"], "only for --format prometheus"),
+    (["inventory", "--format", "ansible", "--list", "--host", "a"], "not both"),
+    (["inventory", "--format", "prometheus", "--port", "65536"], "--port"),
     (["wait", "--count", "0"], "--count"),
     (["wait", "--timeout", "-1"], "not a duration"),
     (["leave", "--state-dir", "absent", "--reason", "boredom"], "preempted"),

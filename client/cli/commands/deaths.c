@@ -1,5 +1,6 @@
 #include "client/cli/ask.h"
 #include "client/cli/flags.h"
+#include "client/cli/show/death_counts.h"
 #include "client/cli/show/node_tables.h"
 
 struct settings {
@@ -8,6 +9,7 @@ struct settings {
     char *reason;
     bool unexpected;
     int64_t limit;
+    char *by;
 };
 
 static const struct option_spec options[] = {
@@ -20,6 +22,8 @@ static const struct option_spec options[] = {
      .help = "only unexpected deaths"},
     {"limit", OPTION_INTO(COUNT, struct settings, limit), .least = 1,
      .help = "only this many, the newest"},
+    {"by", OPTION_INTO(TEXT, struct settings, by), .value = "KEY", .check = label_key_check,
+     .help = "count them by the values of this label"},
     {0},
 };
 
@@ -33,24 +37,29 @@ static bool list_deaths(struct run *run, struct error *error)
     muster_request_set_unexpected(request, settings->unexpected);
     muster_request_set_count(request, settings->limit);
     AUTO_RESULT muster_result *result = ask_head(run, request, error);
-    if (!result || answer_with_json(run, result))
+    if (!result || (!settings->by && answer_with_json(run, result)))
         return result;
 
     bool filtered = settings->selector || settings->since || settings->reason;
-    if (muster_result_count(result) == 0)
+    if (muster_result_count(result) == 0 && !run->common.json)
         note("no %sdeath %s", settings->unexpected ? "unexpected " : "",
              filtered ? "matches" : "is on record");
-    show_deaths(&run->output, result, 0);
+    if (settings->by)
+        show_death_counts(&run->output, &page_of(result)->nodes, settings->by, run->common.json);
+    else
+        show_deaths(&run->output, result, 0);
     return true;
 }
 
 static const struct usage usage = {
     .name = "muster deaths",
-    .summary = "Lists dead lives, newest first, with why each one ended.\n\n"
-               "Expected reasons: stopped, shutdown, idle, preempted, maintenance.\n"
-               "Unexpected: crashed, out-of-memory, rebooted, frozen, partitioned, lost.",
+    .summary =
+        "Lists dead lives, newest first, with why each one ended, or counts them by a label.\n\n"
+        "Expected reasons: stopped, shutdown, idle, preempted, maintenance.\n"
+        "Unexpected: crashed, out-of-memory, rebooted, frozen, partitioned, lost.",
     .example = "muster deaths --unexpected --since 1d\n"
-               "muster deaths -l gpu --reason preempted --limit 20",
+               "muster deaths -l gpu --reason preempted --limit 20\n"
+               "muster deaths --by rack --since 7d",
 };
 
 const struct command deaths_command = {

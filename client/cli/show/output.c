@@ -96,10 +96,11 @@ bool output_flush(struct output *output, struct error *error)
     return true;
 }
 
-bool output_await(struct output *output, int fd, struct error *error)
+bool output_await(struct output *output, int fd, millis deadline, struct error *error)
 {
+    int timeout = deadline == NEVER ? -1 : (int)millis_clamp(deadline - clock_now(), 0, INT32_MAX);
     struct pollfd both[] = {{fd, POLLIN}, {output->fd, 0}};
-    if (poll(both, COUNT(both), -1) < 0)
+    if (poll(both, COUNT(both), timeout) < 0)
         return errno == EINTR || FAIL_ERRNO(error, "cannot wait for events");
     if (!both[1].revents)
         return true;

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "common/base/buf.h"
+#include "common/base/clock.h"
 #include "common/base/error.h"
 
 /* What is on the other side of a descriptor. */
@@ -33,8 +34,8 @@ json_t *output_string(const char *text);
 
 /* Writes what is pending. That is dropped even if this fails. */
 bool output_flush(struct output *output, struct error *error);
-/* Waits until `fd` is readable. Fails as a flush would if our reader goes first. */
-bool output_await(struct output *output, int fd, struct error *error);
+/* Waits until `fd` is readable or the deadline. Fails as a flush would if our reader goes first. */
+bool output_await(struct output *output, int fd, millis deadline, struct error *error);
 
 /* One line on standard error, after the program's name. Any thread may call it. */
 void note(const char *format, ...) PRINTF(1, 2);
