@@ -23,6 +23,9 @@ const struct page *page_of(const muster_result *result);
 /* Moves a public error into ours, frees it, and returns false. */
 bool error_take(muster_error *from, struct error *error);
 
+/* Where no join file is named, waits for one in this folder alone. NULL is the usual places. */
+void options_set_join_folder(muster_options *options, const char *folder);
+
 /* The fields behind the setters. With `brief`, a death holds only the id, name and death. */
 struct request *request_of(muster_request *request);
 

@@ -23,6 +23,8 @@ struct mirror {
     int64_t ready_on;     /* the connection on which this watch last caught up, or 0 */
     millis behind_since;  /* NEVER while it follows the head */
     struct error failure; /* what ended the last watch */
+    void (*hear)(void *context, const struct event *event);
+    void *context;
 };
 
 /* A connection that was only silent goes on where it stopped, with no new "ready". */
@@ -80,6 +82,8 @@ static void take_event(struct mirror *mirror, const struct event *event)
     } else if (event->node && mirror->view) {
         take_node(mirror, event->node);
     }
+    if (mirror->hear)
+        mirror->hear(mirror->context, event);
 }
 
 /* Returns whether there was an event. */
@@ -146,6 +150,18 @@ void mirror_free(struct mirror *mirror)
     selector_free(mirror->selector);
     free(mirror->text);
     free(mirror);
+}
+
+void mirror_listen(struct mirror *mirror, void (*hear)(void *context, const struct event *event),
+                   void *context)
+{
+    mirror->hear = hear;
+    mirror->context = context;
+}
+
+const struct view *mirror_view(const struct mirror *mirror)
+{
+    return mirror->view;
 }
 
 void mirror_status(struct mirror *mirror, struct mirror_status *status)

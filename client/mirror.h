@@ -23,6 +23,12 @@ void mirror_free(struct mirror *mirror);
 /* Takes in what has arrived. Call it after each muster_fd_clear(). */
 void mirror_poll(struct mirror *mirror);
 
+/* `hear` gets each event once the mirror has taken it in. */
+void mirror_listen(struct mirror *mirror, void (*hear)(void *context, const struct event *event),
+                   void *context);
+
+/* NULL until the first snapshot has come. Lent until the next mirror_poll() or turn of the loop. */
+const struct view *mirror_view(const struct mirror *mirror);
 void mirror_status(struct mirror *mirror, struct mirror_status *status);
 /*
  * Fills an empty list, by name. `selector` may be NULL, and STATE_NONE is any state. Until the

@@ -68,6 +68,19 @@ enum {
     /* The JSON lines that `watch --exec` holds. The event that crosses this is the last. */
     LIMIT_BATCH = 16 * MIB,
 
+    /* The dashboard's server. */
+    LIMIT_HTTP_ADDRESS = 16 * KIB,
+    LIMIT_HTTP_HEADERS = 16 * KIB,
+    LIMIT_HTTP_REQUEST_MS = 10000,
+    LIMIT_HTTP_ANSWER_MS = 60000,
+    LIMIT_HTTP_CONNECTIONS = 256,
+    LIMIT_HTTP_STREAMS = 128,
+    /* How far back its event streams can resume. */
+    LIMIT_BACKLOG_EVENTS = 10000,
+    LIMIT_BACKLOG_BYTES = 16 * MIB,
+    /* How many of a name's other lives come with a node. */
+    LIMIT_LIVES_SHOWN = 100,
+
     /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
     LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,
     /* How much may be written to the disk while a backup is open before that backup fails. */

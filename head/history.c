@@ -8,8 +8,6 @@ enum {
     /* Each answer is a short piece of work, so that one long scan does not hold up the lane. */
     MOST_ROWS = 2048,
     BACKUP_PAGE = 4 * PAGE_BYTES,
-    /* How many of a name's dead lives come with a node. */
-    MOST_LIVES = 100,
 };
 
 struct scan {
@@ -112,7 +110,7 @@ static bool take_other_life(void *context, const struct change *row)
     struct node *node = dead_node(query, row);
     if (node)
         node_list_add(&query->nodes, node);
-    return node && query->nodes.count <= MOST_LIVES;
+    return node && query->nodes.count <= LIMIT_LIVES_SHOWN;
 }
 
 static void add_lives(struct store *store, struct query *query, const char *name,

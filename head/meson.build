@@ -17,3 +17,4 @@ muster_head = executable('muster-head', 'main.c', dependencies: head, install: t
 programs += muster_head
 
 subdir('autoscaler')
+subdir('dashboard')

@@ -17,6 +17,7 @@ void muster_options_free(muster_options *options)
     if (!options)
         return;
     free(options->route.join);
+    free(options->route.folder);
     free(options->route.head);
     free(options);
 }
@@ -24,6 +25,11 @@ void muster_options_free(muster_options *options)
 void muster_options_set_join(muster_options *options, const char *path)
 {
     replace_text(&options->route.join, path);
+}
+
+void options_set_join_folder(muster_options *options, const char *folder)
+{
+    replace_text(&options->route.folder, folder);
 }
 
 void muster_options_set_role(muster_options *options, const char *role)

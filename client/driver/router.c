@@ -33,8 +33,11 @@ struct router {
     struct error error;
 };
 
-static char *find_join_file(int role, struct error *error)
+static char *find_join_file(const struct router_settings *settings, struct error *error)
 {
+    int role = settings->role;
+    if (role >= 0 && settings->folder)
+        return join_file_find_in((const char *[]){settings->folder, NULL}, role, error);
     if (role >= 0)
         return join_file_find(role, error);
     /* An admin's file also serves for a viewer, so the last error names every place and role. */
@@ -49,7 +52,7 @@ static void read_join_file(struct job *job)
     struct router *router = CONTAINER_OF(job, struct router, job);
     AUTO_FREE char *path = router->settings.join
                                ? xstrdup(router->settings.join)
-                               : find_join_file(router->settings.role, &router->error);
+                               : find_join_file(&router->settings, &router->error);
     if (path && join_file_read(path, &router->fresh, &router->error))
         router->error.code = ERROR_NONE;
 }
@@ -182,9 +185,13 @@ struct router *router_new(struct loop *loop, struct worker *worker,
                           void *context, struct error *error)
 {
     struct router *router = NEW(struct router);
-    *router = (struct router){
-        loop,     worker,  {xstrdup(settings->join), settings->role, xstrdup(settings->head)},
-        listener, context, .job = {read_join_file, use_join_file}};
+    *router = (struct router){loop,
+                              worker,
+                              {xstrdup(settings->join), settings->role, xstrdup(settings->head),
+                               xstrdup(settings->folder)},
+                              listener,
+                              context,
+                              .job = {read_join_file, use_join_file}};
     if (settings->join && !join_file_read(settings->join, &router->join, error)) {
         struct error cause = *error;
         error_set(error, ERROR_INVALID, "%s%s", cause.message,
@@ -225,6 +232,7 @@ void router_free(struct router *router)
     join_file_clear(&router->fresh);
     free(router->settings.join);
     free(router->settings.head);
+    free(router->settings.folder);
     free(router->certificate);
     free(router);
 }

@@ -7,9 +7,10 @@
 struct router;
 
 struct router_settings {
-    char *join; /* NULL to look for one */
-    int role;   /* what to look for; -1 for the highest there is */
-    char *head; /* in place of the join file's addresses, or NULL */
+    char *join;   /* NULL to look for one */
+    int role;     /* what to look for; -1 for the highest there is */
+    char *head;   /* in place of the join file's addresses, or NULL */
+    char *folder; /* the only place in which to look for a role's join file, or NULL */
 };
 
 /* Gets a route or an error, on the loop, once or more for each refresh. */

@@ -1,5 +1,6 @@
 common_sources += files(
   'children.c',
+  'daemon.c',
   'environment.c',
   'hook.c',
   'signal_fd.c',

@@ -181,3 +181,9 @@ char *json_into_text(json_t *value)
         abort();
     return text;
 }
+
+void json_append(struct buf *out, json_t *value)
+{
+    AUTO_FREE char *text = json_into_text(value);
+    buf_puts(out, text);
+}

@@ -23,3 +23,5 @@ json_t *json_of_leases(const lease_list *leases);
 
 /* Takes the reference, and returns one line of text that the caller frees. */
 char *json_into_text(json_t *value) NEVER_NULL;
+/* The same, appended to `out`. */
+void json_append(struct buf *out, json_t *value);

@@ -9,6 +9,7 @@ import socket
 import tempfile
 from pathlib import Path
 
+from .dashboard import Dashboard
 from .process import Process
 from .programs import Agent, Head, Watcher
 from .relay import Relay
@@ -150,6 +151,16 @@ class Cluster:
 
     def start_agent(self, name, *flags, **options):
         return self.new_agent(name, *flags, **options).start()
+
+    def new_dashboard(self, *flags, **options):
+        """A dashboard that has not been started."""
+        return Dashboard(self, flags, self._as("viewer", options))
+
+    def start_dashboard(self, *flags, **options):
+        """A dashboard that follows the head."""
+        dashboard = self.new_dashboard(*flags, **options).start()
+        dashboard.wait_until_connected()
+        return dashboard
 
     def watch(self, *flags, **options):
         """A watcher that is ready, and so will see whatever happens from now on."""

@@ -1,0 +1,20 @@
+muster-dashboard(1)
+
+# NAME
+
+muster-dashboard - show a Muster cluster in a browser, as JSON and to Prometheus
+
+; help
+
+# SIGNALS
+
+SIGTERM and SIGINT stop it. SIGHUP reads the password file again.
+
+# EXIT STATUS
+
+0 it was stopped; 1 it could not listen; 2 a bad flag or file; 4 an explicit
+*--reconnect-timeout* ran out.
+
+# SEE ALSO
+
+*muster*(1), *muster-head*(1)

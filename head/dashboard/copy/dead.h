@@ -1,0 +1,23 @@
+/* The newest dead lives: fetched from the head's history, and kept up by events. */
+#pragma once
+
+#include "client/inside.h"
+#include "common/net/loop.h"
+
+struct dead;
+
+struct dead *dead_new(struct loop *loop, muster_client *client, int64_t keep);
+void dead_free(struct dead *dead);
+
+/* Takes every event of one watch. At a reset it fetches the history anew. */
+void dead_take_event(struct dead *dead, const struct event *event);
+/* Takes a history that has arrived. Call it after each muster_fd_clear(). */
+void dead_check(struct dead *dead);
+
+/* Whether a history has ever arrived. */
+bool dead_known(const struct dead *dead);
+/* Of the last fetch, or ERROR_NONE. */
+const struct error *dead_failure(const struct dead *dead);
+bool dead_has(const struct dead *dead, const char *id);
+/* Appends them, newest first. */
+void dead_list(const struct dead *dead, node_list *nodes);

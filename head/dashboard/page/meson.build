@@ -1,0 +1,3 @@
+page_files = files(
+  'index.html',
+)
