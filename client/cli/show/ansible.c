@@ -1,5 +1,6 @@
 #include "client/cli/show/ansible.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "client/cli/show/words.h"
@@ -116,7 +117,9 @@ static json_t *json_of_group(const json_t *numbers, const struct text_list *host
 {
     json_t *members = form == ANSIBLE_FILE ? json_object() : json_array();
     for (size_t i = 0; i < json_array_size(numbers); i++) {
-        const char *host = hosts->items[json_integer_value(json_array_get(numbers, i))];
+        size_t number = (size_t)json_integer_value(json_array_get(numbers, i));
+        assert(number < hosts->count);
+        const char *host = hosts->items[number];
         if (form == ANSIBLE_FILE)
             json_object_set_new(members, host, json_null());
         else
