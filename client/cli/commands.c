@@ -13,6 +13,9 @@ static const struct command head_command = {"head", "run the head, which keeps t
                                             .program = "muster-head"};
 static const struct command agent_command = {
     "agent", "run an agent, which makes this machine a node", .program = "muster-agent"};
+static const struct command dashboard_command = {
+    "dashboard", "run the dashboard, which serves a web page and metrics",
+    .program = "muster-dashboard"};
 static const struct command autoscaler_command = {
     "autoscaler", "run the autoscaler, which launches and retires machines",
     .program = "muster-autoscaler"};
@@ -47,6 +50,7 @@ static const struct row {
     {&down_command},
     {&head_command, "Run the daemons"},
     {&agent_command},
+    {&dashboard_command},
     {&autoscaler_command},
 };
 

@@ -9,7 +9,7 @@ import pytest
 from harness import Machine
 
 COMMANDS = """status nodes node deaths events watch wait inventory place leases release drain
-    undrain forget self leave backup rotate up down head agent autoscaler""".split()
+    undrain forget self leave backup rotate up down head agent dashboard autoscaler""".split()
 ASKING = [
     ["status"], ["nodes"], ["node", "a"], ["deaths"], ["events"], ["watch"], ["wait"],
     ["backup", "copy"], ["rotate", "user"], ["place"], ["leases"], ["release", "abcd"],
@@ -150,11 +150,11 @@ def test_a_command_that_has_to_wait_says_so_and_then_answers(cluster, head):
     assert command.wait() == 0 and command.json == []
 
 
-@pytest.mark.parametrize("daemon", ["head", "agent"])
+@pytest.mark.parametrize("daemon", ["head", "agent", "dashboard"])
 def test_a_daemon_takes_over_also_through_a_link(cluster, programs, daemon):
     link = cluster.folder / "m"
     link.symlink_to(programs / "muster")
-    flags = ["--check", "--state-dir", "state"]
+    flags = ["--check"] if daemon == "dashboard" else ["--check", "--state-dir", "state"]
     direct = cluster.run(f"muster-{daemon}", *flags)
     assert cluster.run(link, daemon, *flags, env={"PATH": ""}).json == direct.json
 
