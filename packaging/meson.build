@@ -1,26 +1,32 @@
 unit_values = {
   'bindir': get_option('prefix') / get_option('bindir'),
   'common': import('fs').read('systemd/common.conf'),
+  'helper': import('fs').read('systemd/helper.conf'),
 }
-foreach name : ['muster-agent', 'muster-autoscaler', 'muster-head']
+foreach name : ['agent', 'autoscaler', 'dashboard', 'head', 'join', 'viewer']
   configure_file(
-    input: 'systemd' / name + '.service.in',
-    output: name + '.service',
+    input: 'systemd/muster-' + name + '.service.in',
+    output: 'muster-' + name + '.service',
     configuration: unit_values,
     install_dir: get_option('unit_dir'),
   )
 endforeach
-# One each, since either may be packaged without the other.
-foreach name : ['muster-agent', 'muster-head']
-  install_data('systemd/sysusers.conf', rename: name + '.conf', install_dir: 'lib/sysusers.d')
-endforeach
-install_data('systemd/muster-join.path', 'systemd/muster-join.service',
+install_data('systemd/muster-join.path', 'systemd/muster-viewer.path',
   install_dir: get_option('unit_dir'),
 )
+# One each, since any may be packaged without the others.
+install_data('systemd/sysusers.conf', 'systemd/sysusers.conf', 'systemd/sysusers-dashboard.conf',
+  rename: ['muster-agent.conf', 'muster-head.conf', 'muster-dashboard.conf'],
+  install_dir: 'lib/sysusers.d',
+)
+
+install_data('prometheus/alerts.yaml', install_dir: get_option('datadir') / 'muster')
 
 # An installation elsewhere, as in a home folder, leaves /etc alone.
 if get_option('prefix') in ['/usr', '/usr/local']
-  meson.add_install_script('install-config', files('../config/agent.yaml', '../config/head.yaml'))
+  meson.add_install_script('install-config',
+    files('../config/agent.yaml', '../config/dashboard.yaml', '../config/head.yaml'),
+  )
 endif
 
 install_data('completion/muster.bash',

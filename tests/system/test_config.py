@@ -11,10 +11,11 @@ EXAMPLES = SOURCE_ROOT / "config"
 READERS = {
     "agent.yaml": ["muster-agent", "--check", "--config"],
     "cluster.yaml": ["muster-autoscaler", "--check", "--config"],
+    "dashboard.yaml": ["muster-dashboard", "--check", "--config"],
     "head.yaml": ["muster-head", "--check", "--config"],
     "labels.yaml": ["muster-agent", "--check", "--labels-file"],
 }
-DAEMONS = pytest.mark.parametrize("daemon", ["head", "agent"])
+DAEMONS = pytest.mark.parametrize("daemon", ["head", "agent", "dashboard"])
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.yaml")))
@@ -33,6 +34,7 @@ def test_an_example_is_accepted_with_every_setting_uncommented(cluster, daemon):
     name = f"{daemon}.yaml"
     text = re.sub(r"^#(?=\w|  )", "", (EXAMPLES / name).read_text(), flags=re.MULTILINE)
     cluster.write("labels.yaml", (EXAMPLES / "labels.yaml").read_text())
+    cluster.write("dashboard.password", "correct horse battery\n")
     settings = cluster.run(*READERS[name], cluster.write(name, text)).json
     assert settings.keys() >= yaml.load(text, yaml.BaseLoader).keys()
     assert settings != cluster.run(*READERS[name], EXAMPLES / name).json

@@ -2,7 +2,9 @@
 
 import itertools
 import re
+import shutil
 import signal
+import sys
 
 import pytest
 import yaml
@@ -37,6 +39,8 @@ class Pod:
         folder = self.mounts[volume][1]
         version = folder / f"..2026_01_01_00_00_00.{next(self._versions)}"
         version.mkdir()
+        for kept in folder.glob("..data/*"):
+            shutil.copy(kept, version)
         (version / name).write_text(text)
         (folder / "..data_tmp").symlink_to(version.name)
         (folder / "..data_tmp").replace(folder / "..data")
@@ -51,7 +55,7 @@ class Pod:
 
     def arguments(self):
         values = {}
-        for variable in self.container["env"]:
+        for variable in self.container.get("env", []):
             [source] = variable["valueFrom"].values()
             values[variable["name"]] = FIELDS[source.get("fieldPath") or source["resource"]]
         for argument in self.container["args"]:
@@ -94,3 +98,23 @@ def test_a_pod_joins_with_its_labels(cluster, manifest, name, address, resources
     assert wait_until(lambda: ask("nodes", "-l", "canary"), "the new label")[0]["id"] == node["id"]
     assert agent.stop() == 0
     assert ask("node", node["id"])["death"]["reason"] == "stopped"
+
+
+GET = """
+import http.client, sys
+connection = http.client.HTTPConnection("127.0.0.1", sys.argv[1])
+connection.request("GET", sys.argv[2], headers={"Host": "192.0.2.7:7462"})
+print(connection.getresponse().status)
+"""
+
+
+def test_the_dashboards_pod_is_ready_without_a_head_and_asks_for_its_password(cluster, head):
+    machine = Machine(cluster)
+    pod = Pod(cluster, "dashboard.yaml")
+    pod.fill("secrets", "viewer.join", head.join_file("viewer").read_text())
+    pod.fill("secrets", "password", "correct horse battery")
+    cluster.spawn("muster", *pod.arguments(), **machine.root).wait_for_log("listening on")
+    probe = pod.container["readinessProbe"]["httpGet"]
+    for path, status in [(probe["path"], 200), ("/metrics", 401)]:
+        assert cluster.run(sys.executable, "-c", GET, probe["port"], path,
+                           **machine.root).json == status

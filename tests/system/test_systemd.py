@@ -6,6 +6,7 @@ A boot is dear, so one test goes through every step on one computer.
 import json
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,11 @@ from harness import SOURCE_ROOT, forms, stays_true, wait_until
 from harness.systemd import POWERED_OFF, REBOOTED, SLOW, Computer
 
 AGENT, HEAD, AUTOSCALER = "muster-agent", "muster-head", "muster-autoscaler"
+DASHBOARD = "muster-dashboard"
+SCRAPE = [sys.executable, "-c", """
+import urllib.request
+print(urllib.request.urlopen("http://127.0.0.1:7462/metrics").read().decode())
+"""]
 
 
 class Staged:
@@ -72,6 +78,12 @@ class Fleet:
     def wait_for(self, unit, name, text):
         wait_until(lambda: text in self.computer.show(unit, name), f"{text} in {unit}'s {name}")
 
+    def dashboard_shows(self, *lines):
+        def metrics():
+            return self.computer.cluster.run(*SCRAPE, **self.computer.beside).stdout
+
+        wait_until(lambda: set(lines) <= set(metrics().splitlines()), f"{lines} in /metrics")
+
     def start(self):
         self.computer.run(f"systemctl start {AGENT}")
         return self.alive()
@@ -81,6 +93,8 @@ def first_five_minutes(computer, fleet, source):
     source.install(computer, AGENT)
     assert computer.show(AGENT, "ActiveState") == "active"
     fleet.wait_for(AGENT, "StatusText", "waiting for the head: found no agent.join")
+    source.install(computer, DASHBOARD)
+    fleet.dashboard_shows("muster_head_up 0")
     source.install(computer, HEAD)
     computer.run(f"echo 'reconnect-timeout: 60s' >>/etc/muster/head.yaml; systemctl reload {HEAD}")
     wait_until(lambda: fleet.ask("status")["head"]["reconnect_timeout_seconds"] == 60, "a reload")
@@ -93,6 +107,22 @@ def first_five_minutes(computer, fleet, source):
     anyone = "setpriv --reuid=65534 --regid=65534 --clear-groups"
     sandboxed = json.loads(computer.sh(f"{anyone} muster self --json"))
     assert sandboxed["resources"] == json.loads(computer.sh("muster-agent --check"))["resources"]
+
+
+def the_dashboard_has_the_viewers_secret_and_no_other(computer, fleet):
+    fleet.dashboard_shows("muster_head_up 1", 'muster_nodes{state="alive"} 1')
+    pid = computer.show(DASHBOARD, "MainPID")
+    assert computer.sh(f"stat -c %U /proc/{pid}") == DASHBOARD
+    copy = "/run/muster-viewer/viewer.join"
+    assert computer.sh(f"stat -c '%U %G %a' {copy}") == f"root {DASHBOARD} 640"
+
+    fleet.ask("rotate", "viewer", "--grace", "0")
+    same = f"cmp {copy} /var/lib/muster/head/viewer.join"
+    wait_until(lambda: computer.run(same, status=None).status == 0, "the new secret")
+    fleet.ask("drain", "box")
+    fleet.dashboard_shows("muster_head_up 1", "muster_nodes_draining 1")
+    fleet.ask("undrain", "box")
+    assert computer.show(DASHBOARD, "MainPID") == pid
 
 
 def restarts_keep_the_life(computer, fleet, source):
@@ -127,7 +157,8 @@ def restarts_keep_the_life(computer, fleet, source):
 
 
 def bad_files_are_refused(computer, fleet):
-    for unit, path in [(AGENT, "labels.d/bad.yaml"), (HEAD, "head.yaml")]:
+    for unit, path in [(AGENT, "labels.d/bad.yaml"), (HEAD, "head.yaml"),
+                       (DASHBOARD, "dashboard.yaml")]:
         pid = computer.show(unit, "MainPID")
         computer.run(f"echo 'no good: at all' >>/etc/muster/{path}")
         computer.run(f"systemctl reload {unit}", status=1)
@@ -180,9 +211,9 @@ def join_another_head(cluster, computer, fleet):
     head = cluster.start_head("--tls=on", **computer.beside)
     fleet.ask = lambda *words: cluster.json(*words, **computer.beside)
 
-    def copy_join_file():
-        computer.run("cat >/root/agent.join; install -m 600 /root/agent.join /etc/muster",
-                     input=head.join_file("agent").read_text())
+    def copy_join_file(role="agent"):
+        computer.run(f"cat >/root/{role}.join; install -m 600 /root/{role}.join /etc/muster",
+                     input=head.join_file(role).read_text())
 
     copy_join_file()
     node = fleet.alive()
@@ -192,6 +223,8 @@ def join_another_head(cluster, computer, fleet):
     fleet.wait_for(AGENT, "StatusText", "joined")
     assert (fleet.alive()["id"], computer.show(AGENT, "MainPID")) == (node["id"], pid)
     assert computer.sh("stat -c '%U %a' /etc/muster/agent.join") == "muster 600"
+    copy_join_file("viewer")
+    fleet.dashboard_shows("muster_head_up 1", 'muster_nodes{state="alive"} 1')
     return head
 
 
@@ -207,6 +240,7 @@ def shutdowns_say_which(computer, fleet, head):
     computer.boot()
     assert computer.show(AGENT, "ActiveState") == "active"
     head.resume()
+    fleet.dashboard_shows("muster_head_up 1")
     assert ends("poweroff", POWERED_OFF) == ("shutdown", "the machine is powering off")
 
 
@@ -255,6 +289,7 @@ def test_a_machines_life_under_systemd(cluster, kind):
     computer.boot()
     try:
         first_five_minutes(computer, fleet, source)
+        the_dashboard_has_the_viewers_secret_and_no_other(computer, fleet)
         restarts_keep_the_life(computer, fleet, source)
         bad_files_are_refused(computer, fleet)
         goodbyes_are_final(computer, fleet)

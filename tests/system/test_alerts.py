@@ -1,0 +1,135 @@
+"""The installed alert rules, through `promtool test rules`."""
+
+import re
+
+import pytest
+import yaml
+
+from harness import SOURCE_ROOT
+from harness.prometheus import alert_rules, need_prometheus, rules_path
+
+# A calm fleet of 100, in promtool's notation: a value for each minute, where "1x9" is ten ones.
+# A story replaces some of these series.
+CALM = {
+    "up": "1x200",
+    "muster_head_up": "1x200",
+    "muster_head_healthy": "1x200",
+    "muster_head_start_time_seconds": "0x200",
+    "muster_head_paused_seconds_total": "0x200",
+    "muster_hold": "0x200",
+    "muster_machines_missing": "0x200",
+    (ALIVE := 'muster_nodes{state="alive"}'): "100x200",
+    (SUSPECT := 'muster_nodes{state="suspect"}'): "0x200",
+    (LOST := 'muster_deaths_total{reason="lost",expected="false"}'): "0x200",
+    (CRASHED := 'muster_deaths_total{reason="crashed",expected="false"}'): "0x200",
+    (PREEMPTED := 'muster_deaths_total{reason="preempted",expected="true"}'): "0x200",
+    (LAST_UNEXPECTED := 'muster_last_death_timestamp_seconds{expected="false"}'): "0x200",
+    (LAST_EXPECTED := 'muster_last_death_timestamp_seconds{expected="true"}'): "0x200",
+    (BUSY := 'muster_requests_waiting{why="busy"}'): "0x200",
+    (IMPOSSIBLE := 'muster_requests_waiting{why="impossible"}'): "0x200",
+}
+
+
+def at_30(before, after):
+    """A series that changes at minute 30."""
+    return f"{before}x29 {after}x170"
+
+
+def deaths(fleet, lost, crashed=0):
+    return {ALIVE: at_30(fleet, fleet - lost - crashed), LOST: at_30(0, lost),
+            CRASHED: at_30(0, crashed), LAST_UNEXPECTED: at_30(0, 30 * 60)}
+
+
+ONE, MANY = "MusterUnexpectedDeath", "MusterManyUnexpectedDeaths"
+
+# Each story has its series, and for some minutes every alert that fires then.
+STORIES = {
+    "calm": ({}, {20: [], 200: []}),
+    "most of the fleet is preempted": (
+        {ALIVE: at_30(100, 5), PREEMPTED: at_30(0, 95), LAST_EXPECTED: at_30(0, 30 * 60)},
+        {30: [], 35: [], 200: []}),
+    "most of the fleet is stopped for good": (
+        {ALIVE: at_30(100, 5), "muster_machines_missing": at_30(0, 95)},
+        {89: [], 90: ["MusterMachinesMissing"]}),
+    "one node is lost": (deaths(100, 1), {29: [], 30: [ONE], 44: [ONE], 45: []}),
+    "just under a tenth dies": (deaths(100, 8), {31: [ONE], 39: [ONE]}),
+    "a tenth dies in two ways": (deaths(100, 5, 5), {30: [ONE, MANY], 41: [ONE]}),
+    "two of four die": (deaths(4, 2), {31: [ONE]}),
+    "three of four die": (deaths(4, 3), {31: [ONE, MANY]}),
+    "a node died while the dashboard restarted": (
+        {LOST: at_30(50, 0), LAST_UNEXPECTED: at_30(0, 29 * 60)}, {31: [ONE]}),
+    "the dashboard is down": (
+        {"up": at_30(1, 0)}, {31: [], 32: ["MusterDashboardDown"]}),
+    "the dashboard is not scraped": (
+        {"up": "1x29 stale"}, {31: [], 32: ["MusterDashboardDown"]}),
+    "the head is away for a minute": ({"muster_head_up": "1x29 0 0 1x9"}, {31: [], 32: []}),
+    "the head is away, and what it last said is stale": (
+        {"muster_head_up": at_30(1, 0), "muster_head_healthy": at_30(1, 0),
+         SUSPECT: at_30(0, 50), BUSY: at_30(0, 1), IMPOSSIBLE: at_30(0, 1),
+         "muster_machines_missing": at_30(0, 1)},
+        {32: ["MusterHeadDown"], 200: ["MusterHeadDown"]}),
+    "the head goes away under a hold": (
+        {"muster_head_up": at_30(1, 0), "muster_hold": at_30(0, 1)}, {40: ["MusterHeadDown"]}),
+    "the disk is full": (
+        {"muster_head_healthy": at_30(1, 0)}, {30: [], 31: ["MusterHeadCannotWrite"]}),
+    "the head is cut off": (
+        {"muster_hold": at_30(0, 1), ALIVE: at_30(100, 0), SUSPECT: at_30(0, 100)},
+        {30: [], 31: ["MusterHoldingDeaths"], 60: ["MusterHoldingDeaths"]}),
+    "a short pause": ({"muster_head_paused_seconds_total": at_30(0, 9)}, {31: []}),
+    "a long pause": (
+        {"muster_head_paused_seconds_total": at_30(0, 12)},
+        {31: ["MusterHeadPausing"], 46: []}),
+    "the head restarts three times": (
+        {"muster_head_start_time_seconds": "0x29 1 2 3x40"},
+        {31: [], 32: ["MusterHeadRestarting"], 61: []}),
+    "every node is suspect for a moment": (
+        {ALIVE: "100x29 0 100x40", SUSPECT: "0x29 100 0x40"}, {30: [], 35: [], 41: []}),
+    "a few nodes flap": ({ALIVE: at_30(100, 96), SUSPECT: at_30(0, 4)}, {60: []}),
+    "many nodes flap": (
+        {ALIVE: at_30(100, 90), SUSPECT: at_30(0, 10)},
+        {39: [], 45: ["MusterNodesFlapping"]}),
+    "the fleet is scaled to zero": ({ALIVE: at_30(100, 0)}, {200: []}),
+    "requests can never fit": (
+        {IMPOSSIBLE: at_30(0, 2)}, {59: [], 60: ["MusterRequestsImpossible"]}),
+    "requests wait": ({BUSY: at_30(0, 7)}, {149: [], 150: ["MusterRequestsWaiting"]}),
+}
+
+
+def of_target(series):
+    name, _, labels = series.rstrip("}").partition("{")
+    return f'{name}{{job="muster",instance="here",{labels}}}'
+
+
+def promtool_test(name, changes, moments):
+    return {
+        "name": name,
+        "interval": "1m",
+        "input_series": [{"series": of_target(series), "values": values}
+                         for series, values in {**CALM, **changes}.items()],
+        "promql_expr_test": [{
+            "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
+            "eval_time": f"{minute}m",
+            "exp_samples": [{"labels": f'{{alertname="{a}"}}', "value": 1} for a in alerts],
+        } for minute, alerts in moments.items()],
+    }
+
+
+@pytest.mark.plain
+def test_each_story_raises_its_alerts_and_no_others(cluster):
+    need_prometheus()
+    tests = [promtool_test(name, *story) for name, story in STORIES.items()]
+    plan = {"rule_files": [str(rules_path(cluster))], "evaluation_interval": "1m", "tests": tests}
+    done = cluster.run("promtool", "test", "rules", cluster.write("plan.yaml", yaml.dump(plan)),
+                       status=None)
+    assert done.status == 0, done.stdout + done.stderr
+
+
+def test_every_alert_has_a_story(cluster):
+    told = {a for _, moments in STORIES.values() for alerts in moments.values() for a in alerts}
+    assert told == alert_rules(cluster).keys()
+
+
+def test_the_manual_has_every_alert_with_its_severity(cluster):
+    manual = (SOURCE_ROOT / "docs/monitoring.md").read_text()
+    assert dict(re.findall(r"(?m)^\| `(Muster\w+)` \| (\w+) \|", manual)) == {
+        name: rule["labels"]["severity"] for name, rule in alert_rules(cluster).items()}
