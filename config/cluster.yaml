@@ -7,6 +7,9 @@ provider: local
 # The options of muster-head. For other machines to join, listen on ":7461", which turns TLS on.
 head: {listen: "127.0.0.1:7461"}
 
+# The options of muster-dashboard, or false for none. By default it takes port 7462, or a free one.
+#dashboard: {listen: ":7462", password-file: dashboard.password}
+
 groups:
   small:
     labels: {zone: eu-1}

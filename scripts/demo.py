@@ -163,8 +163,17 @@ class Demo:
         self.run("nodes")
         expect("the roll", [node["name"] for node in self.ask("nodes")], ["gpu-1", "web-1"])
 
+    def start_dashboard(self) -> str:
+        tell("The dashboard shows all this in a browser.")
+        dashboard = ["dashboard", "--listen", "127.0.0.1:0"]
+        show("muster", *dashboard, end=" &")
+        self.start("dashboard", *dashboard, "--join", "head/viewer.join")
+        line = r"listening on (http\S+)\s"
+        return str(wait_until(lambda: re.search(line, self.log("dashboard")), "the dashboard")[1])
+
     def hand_over(self) -> None:
         os.kill(self.pids["watcher"], signal.SIGTERM)
+        url = self.start_dashboard()
         programs = os.path.dirname(shutil.which("muster") or "")
         (self.folder / "env").write_text(
             f"export PATH={shlex.quote(programs)}:\"$PATH\"\n"
@@ -175,6 +184,7 @@ class Demo:
         (self.folder / "stop").chmod(0o755)
         folder = shlex.quote(str(self.folder))
         tell("The cluster is still running.")
+        print(f"To see it:   {url}")
         print(f"To use it:   . {folder}/env && muster status")
         print(f"To join it:  muster agent --name extra --labels gpu=l4 --state-dir {folder}/extra")
         print(f"To stop it:  {folder}/stop")
@@ -213,7 +223,7 @@ def perform(keep: bool) -> int:
             demo.hand_over()
             kept = True
         else:
-            tell("That is all. `./dev demo --keep` leaves the cluster running, to try things on.")
+            tell("That is all. `./dev demo --keep` leaves the cluster running, with its dashboard.")
         return 0
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

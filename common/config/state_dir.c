@@ -90,10 +90,10 @@ static int open_lock(const char *path, const char *holder, struct error *error)
 }
 
 /* These locks belong to no process, so the kernel cannot say who has one. The file does. */
-static void record_holder(int fd)
+void state_dir_record_holder(int fd, pid_t holder)
 {
-    if (ftruncate(fd, 0) == 0)
-        dprintf(fd, "%d\n", (int)getpid());
+    if (ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0)
+        dprintf(fd, "%d\n", (int)holder);
 }
 
 static void refuse_held(int fd, const char *path, const char *holder, struct error *error)
@@ -113,7 +113,7 @@ int state_dir_lock(const char *path, const char *holder, struct error *error)
         return -1;
     /* Unlike flock() this can be tested without taking it, and unlike F_SETLK it survives that. */
     if (fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0) {
-        record_holder(fd);
+        state_dir_record_holder(fd, getpid());
         return fd;
     }
     if (errno == EAGAIN || errno == EACCES)

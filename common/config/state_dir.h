@@ -1,6 +1,8 @@
 /* The folder in which a head or an agent keeps its state. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "common/base/error.h"
 
 #define SYSTEM_STATE_DIR "/var/lib/muster"
@@ -18,5 +20,7 @@ char *state_dir_of_agent(const char *name);
  * is "head", whose new folder is private, or "agent", whose socket other users must reach.
  */
 int state_dir_lock(const char *path, const char *holder, struct error *error);
+/* Names the process to which the lock's descriptor has been handed on. */
+void state_dir_record_holder(int fd, pid_t holder);
 /* Whether a process holds the lock. Never gets in the way of one that is taking it. */
 bool state_dir_in_use(const char *path);

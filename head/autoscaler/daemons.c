@@ -13,24 +13,30 @@
 /* For a head that is said to be running. One that was just started may take as long as it needs. */
 #define PATIENCE (10 * SECOND)
 
-static char *log_of(const struct settings *settings, const char *name)
+char *daemon_log(const struct settings *settings, const char *name)
 {
     return xasprintf("%s/%s.log", settings->state_dir, name);
 }
 
 struct process *daemon_start(const struct settings *settings, const char *name, json_t *options,
-                             struct error *error)
+                             int input, struct error *error)
 {
     AUTO_FREE char *folder = process_own_folder();
     AUTO_FREE char *program = xasprintf("%s/muster-%s", folder, name);
-    AUTO_FREE char *log = log_of(settings, name);
+    AUTO_FREE char *log = daemon_log(settings, name);
     AUTO_TEXTS struct text_list argv = {0};
-    text_list_add(&argv, program);
-    keys_to_flags(options, &argv);
+    keys_to_argv(program, options, &argv);
     if (!folder_make(settings->state_dir, 0755, error))
         return NULL;
     log_info("starting the %s, which logs to %s", name, log);
-    return process_spawn(&(struct spawn){argv.items, environ, "/", log, -1, true}, error);
+    return process_spawn(&(struct spawn){argv.items, environ, "/", log, input, true}, error);
+}
+
+bool daemon_stop(const char *name, const char *folder, struct error *error)
+{
+    if (state_dir_in_use(folder))
+        log_info("stopping the %s", name);
+    return process_stop_holder(folder, error);
 }
 
 bool daemon_check(const struct settings *settings, const char *name, struct process **process,
@@ -39,7 +45,7 @@ bool daemon_check(const struct settings *settings, const char *name, struct proc
     int status;
     if (!*process || !process_ended(process, false, &status))
         return true;
-    AUTO_FREE char *log = log_of(settings, name);
+    AUTO_FREE char *log = daemon_log(settings, name);
     AUTO_FREE char *how = process_describe_end(status, log);
     return FAIL(error, ERROR_FAILED, "the %s %s", name, how);
 }
@@ -50,7 +56,7 @@ bool daemon_reach_head(const struct settings *settings, struct line *line, struc
     if (!settings->join && !state_dir_in_use(settings->head_dir)) {
         AUTO_JSON json_t *options = json_copy(settings->head);
         json_object_set_new(options, "state-dir", json_of_text(settings->head_dir));
-        head = daemon_start(settings, "head", options, error);
+        head = daemon_start(settings, "head", options, -1, error);
         if (!head)
             return false;
     }

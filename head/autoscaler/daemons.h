@@ -1,4 +1,4 @@
-/* The head and the autoscaler of a cluster.yaml, as `up` and `down` start and stop them. */
+/* The daemons of a cluster.yaml, as `up` and `down` start and stop them. */
 #pragma once
 
 #include "head/autoscaler/ledger.h"
@@ -7,9 +7,13 @@
 /* How often `up` and `down` look again. */
 #define GLANCE (SECOND / 5)
 
-/* Starts muster-NAME in the background, with NAME.log in the state folder. */
+/* The path of NAME.log in the state folder. The caller frees it. */
+char *daemon_log(const struct settings *settings, const char *name);
+/* Starts muster-NAME in the background, with that log. `input` is a descriptor, or -1. */
 struct process *daemon_start(const struct settings *settings, const char *name, json_t *options,
-                             struct error *error);
+                             int input, struct error *error);
+/* Stops the one that holds the folder's lock, if any does. */
+bool daemon_stop(const char *name, const char *folder, struct error *error);
 /* Fails, with its last words, if the one that was started has ended. Accepts none. */
 bool daemon_check(const struct settings *settings, const char *name, struct process **process,
                   struct error *error);

@@ -4,20 +4,13 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
-#include "common/config/state_dir.h"
 #include "common/wire/json.h"
 #include "head/autoscaler/commands.h"
 #include "head/autoscaler/daemons.h"
+#include "head/autoscaler/dashboard.h"
 #include "head/autoscaler/fleet.h"
 
 #define FAREWELL "the cluster is going down"
-
-static bool stop(const char *name, const char *folder, struct error *error)
-{
-    if (state_dir_in_use(folder))
-        log_info("stopping the %s", name);
-    return process_stop_holder(folder, error);
-}
 
 /* A second drain would move the deadline. A preemption outranks it, and has a deadline of its own.
  */
@@ -98,7 +91,7 @@ static bool end_fleet(struct settings *settings, struct line *line, size_t *ende
 {
     AUTO_LEDGER struct ledger *ledger = ledger_load(settings->state_dir, error);
     AUTO_JSON json_t *recorded = ledger ? daemon_settings(settings, ledger, error) : NULL;
-    if (!recorded || !stop("autoscaler", settings->state_dir, error))
+    if (!recorded || !daemon_stop("autoscaler", settings->state_dir, error))
         return false;
     CLEANUP(fleet_close) struct fleet fleet;
     if (!fleet_open(&fleet, settings, line, true, error))
@@ -108,7 +101,8 @@ static bool end_fleet(struct settings *settings, struct line *line, size_t *ende
         return false;
     provider_tidy(&fleet.provider, NULL);
     ledger_remove(settings->state_dir);
-    return settings->join || stop("head", settings->head_dir, error);
+    return dashboard_down(settings, error) &&
+           (settings->join || daemon_stop("head", settings->head_dir, error));
 }
 
 static void say_kept(struct buf *out, const char *what, const char *folder)

@@ -13,15 +13,22 @@ json_t *keys_given(const struct options *options)
     return object;
 }
 
-void keys_to_flags(json_t *object, struct text_list *flags)
+static void add_flag(struct text_list *argv, const char *name, const json_t *value)
 {
+    AUTO_FREE char *text = json_is_string(value) ? xstrdup(json_string_value(value))
+                                                 : json_dumps(value, JSON_ENCODE_ANY);
+    AUTO_FREE char *flag = xasprintf("--%s=%s", name, text);
+    text_list_add(argv, flag);
+}
+
+void keys_to_argv(const char *program, json_t *object, struct text_list *argv)
+{
+    text_list_add(argv, program);
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const json_t *value = json_object_iter_value(at);
-        if (json_is_null(value))
-            continue;
-        AUTO_FREE char *text = json_is_string(value) ? xstrdup(json_string_value(value))
-                                                     : json_dumps(value, JSON_ENCODE_ANY);
-        AUTO_FREE char *flag = xasprintf("--%s=%s", json_object_iter_key(at), text);
-        text_list_add(flags, flag);
+        for (size_t i = 0; i < json_array_size(value); i++)
+            add_flag(argv, json_object_iter_key(at), json_array_get(value, i));
+        if (!json_is_array(value) && !json_is_null(value))
+            add_flag(argv, json_object_iter_key(at), value);
     }
 }

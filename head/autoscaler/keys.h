@@ -5,5 +5,5 @@
 
 /* A new object of the options that were given. */
 json_t *keys_given(const struct options *options);
-/* Appends --key=value for each text and number in the object. */
-void keys_to_flags(json_t *object, struct text_list *flags);
+/* Appends the program, and --key=value for each value in the object, or in a list there. */
+void keys_to_argv(const char *program, json_t *object, struct text_list *argv);

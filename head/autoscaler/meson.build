@@ -1,5 +1,6 @@
 autoscaler_sources = files(
   'daemons.c',
+  'dashboard.c',
   'down.c',
   'fleet.c',
   'group.c',
@@ -21,8 +22,9 @@ autoscaler_sources = files(
   'up.c',
 )
 
-# Of the head it has only the table of options, with which it checks `head:` in cluster.yaml.
-autoscaler_lib = static_library('autoscaler', autoscaler_sources, '../settings.c',
+# Of the head and the dashboard it has only the tables of options, with which it checks cluster.yaml.
+autoscaler_lib = static_library('autoscaler',
+  autoscaler_sources, '../settings.c', '../dashboard/settings.c',
   dependencies: client,
 )
 autoscaler = declare_dependency(link_with: autoscaler_lib, dependencies: client)

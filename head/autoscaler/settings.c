@@ -5,11 +5,13 @@
 
 #include "common/base/text.h"
 #include "common/config/join_file.h"
+#include "common/config/option_value.h"
 #include "common/config/options_file.h"
 #include "common/config/state_dir.h"
 #include "common/config/text_file.h"
 #include "common/wire/json.h"
 #include "head/autoscaler/keys.h"
+#include "head/dashboard/settings.h"
 #include "head/settings.h"
 
 #define INTO(KIND, member) OPTION_INTO(KIND, struct settings, member)
@@ -73,14 +75,16 @@ static const struct {
                      "muster-autoscaler --config cluster.yaml --plan"}},
     [MODE_UP] = {up_rows,
                  {"muster up", "FILE [options]",
-                  "Starts the head and the autoscaler of cluster.yaml in the background, and waits "
+                  "Starts the head, the dashboard and the autoscaler of cluster.yaml in the "
+                  "background, and waits "
                   "for each group's minimum. What is running already is left alone.",
                   "muster up cluster.yaml && muster nodes", 1, 1}},
-    [MODE_DOWN] = {down_rows,
-                   {"muster down", "FILE [options]",
-                    "Drains and terminates every machine of cluster.yaml, and stops its autoscaler "
-                    "and its head.",
-                    "muster down cluster.yaml --grace 5m", 1, 1}},
+    [MODE_DOWN] =
+        {down_rows,
+         {"muster down", "FILE [options]",
+          "Drains and terminates every machine of cluster.yaml, and stops its autoscaler, "
+          "its dashboard and its head.",
+          "muster down cluster.yaml --grace 5m", 1, 1}},
 };
 
 struct group *settings_group(const struct settings *settings, const char *name)
@@ -113,8 +117,7 @@ static bool read_groups(struct settings *settings, struct yaml_entry entry, stru
 static bool parse_head_flags(struct head_settings *head, json_t *given, struct error *error)
 {
     AUTO_TEXTS struct text_list argv = {0};
-    text_list_add(&argv, "muster-head");
-    keys_to_flags(given, &argv);
+    keys_to_argv("muster-head", given, &argv);
     return head_settings_parse(head, (int)argv.count, argv.items, error);
 }
 
@@ -135,6 +138,36 @@ static bool read_head(struct settings *settings, struct yaml_entry entry, struct
     return true;
 }
 
+static bool parse_dashboard_flags(struct dashboard_settings *dashboard, json_t *given,
+                                  struct error *error)
+{
+    AUTO_TEXTS struct text_list argv = {0};
+    keys_to_argv("muster-dashboard", given, &argv);
+    return dashboard_settings_parse(dashboard, (int)argv.count, argv.items, error);
+}
+
+static bool read_dashboard(struct settings *settings, struct yaml_entry entry, struct error *error)
+{
+    const struct yaml_value *value = entry.value;
+    bool on = true;
+    if (value && value->kind != YAML_MAP && !yaml_tree_is_null(value) &&
+        !(value->text && option_parse_switch(value->text, &on)))
+        return FAIL_ON_LINE(error, settings->file, entry.key->line,
+                            "dashboard must be true, false or a map of its options");
+    if (!value || value->kind != YAML_MAP) {
+        settings->dashboard = on ? json_object() : json_false();
+        return true;
+    }
+    CLEANUP(dashboard_settings_clear) struct dashboard_settings keys = {0};
+    CLEANUP(dashboard_settings_clear) struct dashboard_settings whole = {0};
+    if (!parse_dashboard_flags(&keys, NULL, error) ||
+        !options_read_map(&keys.options, settings->file, value, "dashboard", NULL, error))
+        return false;
+    settings->dashboard = keys_given(&keys.options);
+    return parse_dashboard_flags(&whole, settings->dashboard, error) ||
+           FAIL_AT(error, "%s:%d: dashboard", settings->file, entry.key->line);
+}
+
 static bool read_file(struct settings *settings, struct error *error)
 {
     const char *path = settings->file;
@@ -142,10 +175,11 @@ static bool read_file(struct settings *settings, struct error *error)
     if (!text_file_read_input(path, &data, error))
         return false;
     AUTO_YAML struct yaml_value *root = yaml_tree_parse(path, data.data, data.size, error);
-    struct section sections[] = {{"head"}, {"groups"}, {0}};
+    struct section sections[] = {{"head"}, {"dashboard"}, {"groups"}, {0}};
     return root && options_read_map(&settings->options, path, root, "the file", sections, error) &&
            read_head(settings, sections[0].entry, error) &&
-           read_groups(settings, sections[1].entry, error);
+           read_dashboard(settings, sections[1].entry, error) &&
+           read_groups(settings, sections[2].entry, error);
 }
 
 /* Programs run in other folders than ours. */
@@ -205,6 +239,7 @@ void settings_clear(struct settings *settings)
     free(settings->groups);
     free(settings->head_dir);
     json_decref(settings->head);
+    json_decref(settings->dashboard);
 }
 
 json_t *settings_json(const struct settings *settings)
@@ -214,6 +249,7 @@ json_t *settings_json(const struct settings *settings)
         json_object_set_new(groups, settings->groups[i]->name, group_json(settings->groups[i]));
     json_t *object = options_json(&settings->options);
     json_object_set(object, "head", settings->head);
+    json_object_set(object, "dashboard", settings->dashboard);
     json_object_set_new(object, "groups", groups);
     return object;
 }

@@ -15,8 +15,9 @@ struct settings {
     char *file;
     struct group **groups;
     size_t group_count;
-    json_t *head;   /* what the file gives of muster-head's options */
-    char *head_dir; /* that head's state folder */
+    json_t *head;      /* what the file gives of muster-head's options */
+    char *head_dir;    /* that head's state folder */
+    json_t *dashboard; /* likewise of muster-dashboard's, or false */
 
     int provider;
     char *state_dir;

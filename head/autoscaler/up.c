@@ -9,6 +9,7 @@
 #include "common/wire/json.h"
 #include "head/autoscaler/commands.h"
 #include "head/autoscaler/daemons.h"
+#include "head/autoscaler/dashboard.h"
 #include "head/autoscaler/plan/plan.h"
 
 enum {
@@ -20,6 +21,7 @@ struct ascent {
     struct line *line;
     char *summary;
     struct process *autoscaler; /* if it was started now */
+    char *dashboard;            /* its URL, if there is one */
     struct progress {
         int64_t nodes;
         millis failed; /* wall time of the last failure that was shown */
@@ -41,7 +43,7 @@ static bool start_autoscaler(struct ascent *ascent, const struct ledger *ledger,
     json_object_set_new(options, "config", json_of_text(settings->file));
     json_object_set_new(options, "join", json_of_text(ascent->line->join));
     json_object_set_new(options, "head", json_string(settings->addresses));
-    ascent->autoscaler = daemon_start(settings, "autoscaler", options, error);
+    ascent->autoscaler = daemon_start(settings, "autoscaler", options, -1, error);
     return ascent->autoscaler != NULL;
 }
 
@@ -55,8 +57,13 @@ static bool start_daemons(struct ascent *ascent, struct error *error)
     const json_t *head = json_object_get(recorded, "head");
     if (head && !json_equal(head, settings->head) && state_dir_in_use(settings->head_dir))
         log_warning("the head is running, and takes its new settings only when it next starts");
-    return daemon_reach_head(settings, ascent->line, error) &&
-           start_autoscaler(ascent, ledger, error);
+    if (!daemon_reach_head(settings, ascent->line, error))
+        return false;
+    bool changed = !json_equal(json_object_get(recorded, "dashboard"), settings->dashboard);
+    ascent->dashboard = dashboard_up(settings, ascent->line, changed);
+    if (ascent->dashboard)
+        log_info("the dashboard is at %s", ascent->dashboard);
+    return start_autoscaler(ascent, ledger, error);
 }
 
 /* By the ledger too, since a node may lack the label that its group declares. */
@@ -171,6 +178,8 @@ static void say_how_to_use(const struct ascent *ascent, struct buf *out)
         put_shell_word(out, settings->state_dir);
     }
     buf_puts(out, "\n");
+    if (ascent->dashboard)
+        buf_printf(out, "\nTo see it: %s\n", ascent->dashboard);
 }
 
 static json_t *json_of_ascent(const struct ascent *ascent)
@@ -180,8 +189,9 @@ static json_t *json_of_ascent(const struct ascent *ascent)
     for (size_t i = 0; i < settings->group_count; i++)
         json_object_set_new(groups, settings->groups[i]->name,
                             json_integer(ascent->groups[i].nodes));
-    return json_pack("{so so so}", "join", json_of_text(ascent->line->join), "state_dir",
-                     json_of_text(settings->state_dir), "nodes", groups);
+    return json_pack("{so so so ss?}", "join", json_of_text(ascent->line->join), "state_dir",
+                     json_of_text(settings->state_dir), "nodes", groups, "dashboard",
+                     ascent->dashboard);
 }
 
 bool cluster_up(struct settings *settings, struct line *line, struct buf *out, struct error *error)
@@ -197,5 +207,6 @@ bool cluster_up(struct settings *settings, struct line *line, struct buf *out, s
     else if (done)
         say_how_to_use(&ascent, out);
     shape_free(&process_shape, ascent.autoscaler);
+    free(ascent.dashboard);
     return done;
 }

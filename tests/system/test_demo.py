@@ -5,10 +5,11 @@ import os
 import re
 import signal
 import sys
+import urllib.request
 
 import pytest
 
-from harness import SOURCE_ROOT
+from harness import SOURCE_ROOT, wait_until
 
 DEMO = [sys.executable, SOURCE_ROOT / "scripts/demo.py"]
 
@@ -63,5 +64,7 @@ def test_a_kept_demo_can_be_used_and_stopped_as_it_says(cluster):
     bare = {"env": {"PATH": "/usr/bin:/bin"}}
     extra = cluster.spawn("sh", "-c", f"{advice['use']} && exec {advice['join']}", **bare)
     cluster.run("sh", "-c", f"{advice['use']} && muster wait --count 3", **bare)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    wait_until(lambda: b'{state="alive"} 3' in direct.open(advice["see"] + "metrics").read())
     assert extra.stop() == 0
     cluster.run("sh", "-c", advice["stop"], **bare)

@@ -5,12 +5,14 @@ import getpass
 import os
 import shutil
 import signal
+import socket
+import urllib.request
 from pathlib import Path
 
 import pytest
 import yaml
 
-from harness import SOURCE_ROOT, wait_until
+from harness import SOURCE_ROOT, Machine, wait_until
 
 EXAMPLE = SOURCE_ROOT / "config/cluster.yaml"
 
@@ -38,9 +40,10 @@ class Site:
         self.state = cluster.folder / "state"
         self.port = cluster.reserve_port()
 
-    def write(self, groups, name="cluster.yaml"):
+    def write(self, groups, name="cluster.yaml", dashboard=False):
         head = {"listen": f"127.0.0.1:{self.port}"}
-        settings = {"state-dir": "state", "interval": "100ms", "head": head, "groups": groups}
+        settings = {"state-dir": "state", "interval": "100ms", "head": head, "groups": groups,
+                    "dashboard": dashboard}
         self.cluster.write(name, yaml.safe_dump(settings))
 
     def run(self, verb, *flags, **options):
@@ -87,11 +90,73 @@ def test_with_the_defaults_plain_commands_find_the_cluster(cluster, site):
     user = {"user": 65534} if os.geteuid() == 0 else {}
     home = cluster.make_folder("own", owner=user.get("user"))
     options = {"env": {"HOME": home, "XDG_STATE_HOME": home}, **user}
-    cluster.write("cluster.yaml", "head: {listen: '127.0.0.1:0'}\ngroups: {a: {min: 1}}")
+    cluster.write("cluster.yaml", """
+        head: &free {listen: '127.0.0.1:0'}
+        dashboard: *free
+        groups: {a: {min: 1}}""")
     assert "MUSTER_JOIN" not in site.run("up", **options).stdout
     assert len(cluster.run("muster", "nodes", "--json", **options).json) == 1
     site.run("down", **options)
     assert processes(cluster) == set()
+
+
+def page(url):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
+        return answer.read().decode()
+
+
+def test_the_dashboard_follows_the_file(cluster, site):
+    groups, free = {"a": {"min": 1}}, {"listen": "127.0.0.1:0"}
+
+    def up():
+        url = site.run("up", "--json").json["dashboard"]
+        wait_until(lambda: 'muster_nodes{state="alive"} 1' in page(url + "metrics"), "its node")
+        return url, site.holder("dashboard")
+
+    site.write(groups, dashboard=free)
+    url, first = up()
+    assert b"/viewer.join" in Path(f"/proc/{first}/cmdline").read_bytes()
+    assert f"To see it: {url}\n" in site.run("up").stdout
+    assert site.holder("dashboard") == first
+
+    os.kill(first, signal.SIGKILL)
+    wait_until(lambda: first not in processes(cluster))
+    _, second = up()
+    site.write(groups, dashboard={**free, "allow-host": ["a.example", "b.example"]})
+    _, third = up()
+    assert b"--allow-host=b.example\0" in Path(f"/proc/{third}/cmdline").read_bytes()
+    assert processes(cluster) & {second, third} == {third}
+    site.write(groups, dashboard=False)
+    assert site.run("up", "--json").json["dashboard"] is None
+    assert third not in processes(cluster)
+
+    site.write(groups, dashboard=free)
+    up()
+    site.run("down")
+    assert processes(cluster) == set()
+
+
+def test_a_dashboard_whose_named_port_is_taken_costs_only_a_warning(cluster, site):
+    squatter = cluster.closing(socket.create_server(("127.0.0.1", 0)))
+    address = f"127.0.0.1:{squatter.getsockname()[1]}"
+    site.write({"a": {"min": 1}}, dashboard={"listen": address})
+    done = site.run("up", "--json")
+    assert (done.json["nodes"], done.json["dashboard"]) == ({"a": 1}, None)
+    assert any("warning" in line and address in line for line in done.stderr.splitlines())
+    site.run("down")
+
+
+def test_the_dashboard_takes_its_default_port_or_else_a_free_one(cluster, site):
+    machine = Machine(cluster)
+    cluster.write("cluster.yaml", "head: {listen: '127.0.0.1:0'}\ngroups: {a: {}}")
+
+    def run(verb, state):
+        return site.run(verb, "--json", "--state-dir", state, **machine.root).json
+
+    assert run("up", "one")["dashboard"] == "http://127.0.0.1:7462/"
+    assert run("up", "two")["dashboard"] not in (None, "http://127.0.0.1:7462/")
+    for state in ["one", "two"]:
+        run("down", state)
 
 
 def test_up_takes_a_changed_file_but_no_other(cluster, site):
@@ -146,6 +211,9 @@ def test_a_head_that_cannot_start_has_its_say(cluster, head, site):
     ("groups:\n  - a", 2, "groups must be"),
     ("head:\n  lisen: x", 2, "did you mean listen"),
     ("head:\n  listen: a:b", 2, "listen"),
+    ("dashboard:\n  lisen: x", 2, "in dashboard; did you mean listen"),
+    ("dashboard: maybe", 1, "true, false or a map"),
+    ("\ndashboard: {public: yes, password-file: p}", 2, "--public means no password"),
     ("\nhead: {heartbeat: 1m}", 2, "five heartbeats"),
     ("groups:\n a:\n  idle_timout: 1m", 3, "did you mean idle-timeout"),
     ("groups:\n a:\n  max: 1\n  Max: 2", 4, "given twice, on lines 3 and 4"),
@@ -215,7 +283,8 @@ def start_sshd(cluster):
 
 def test_the_example_launches_over_ssh(cluster, site):
     server = start_sshd(cluster)
-    cluster.write("cluster.yaml", EXAMPLE.read_text().replace(":7461", f":{site.port}"))
+    example = EXAMPLE.read_text().replace(":7461", f":{site.port}")
+    cluster.write("cluster.yaml", example + "dashboard: false\n")
     shutil.copy(EXAMPLE.with_name("ssh-provider"), cluster.folder)
     cluster.write("rack.hosts", "# the rack\none\ntwo\n")
     site.run("up", "--state-dir", site.state)
