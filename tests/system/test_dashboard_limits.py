@@ -160,7 +160,7 @@ def test_on_loopback_it_checks_the_host(cluster, head):
     dashboard = cluster.start_dashboard("--allow-host", "muster.example.com")
     for host in ["localhost", "LOCALHOST:80", "127.0.0.2:9", "[::1]:7462", "Muster.example.com"]:
         dashboard.get("/api/v1/nodes", headers={"Host": host})
-    for host in ["evil.example", "localhost.evil.example", "127.0.0.1.evil.example", "10.0.0.1", ""]:
+    for host in ["evil.example", "localhost.evil.example", "127.0.0.1.evil.test", "10.0.0.1", ""]:
         for path in ["/", "/api/v1/nodes", "/metrics"]:
             error = dashboard.get(path, headers={"Host": host}, status=403).json["error"]
             assert error["code"] == "refused" and "--allow-host" in error["message"]
