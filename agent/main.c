@@ -1,51 +1,26 @@
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #include "agent/agent.h"
 #include "agent/exit_report.h"
 #include "agent/labelling.h"
 #include "agent/signals.h"
 #include "common/base/log.h"
 #include "common/net/notify.h"
-#include "common/wire/json.h"
-
-/* Otherwise a state file could become standard error, and have the log written into it. */
-static void fill_standard_descriptors(void)
-{
-    int fd;
-    do
-        fd = open("/dev/null", O_RDWR);
-    while (fd >= 0 && fd <= STDERR_FILENO);
-    if (fd >= 0)
-        close(fd);
-}
-
-static bool flush_output(struct error *error)
-{
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           FAIL_ERRNO(error, "cannot write to standard output");
-}
+#include "common/process/daemon.h"
 
 static bool check(const struct agent_settings *settings, struct error *error)
 {
     struct labelling *labelling = labelling_load(settings, error);
     if (!labelling)
         return false;
-    AUTO_JSON json_t *json = labelling_check_json(labelling, settings);
+    json_t *json = labelling_check_json(labelling, settings);
     labelling_free(labelling);
-    json_dumpf(json, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    putchar('\n');
-    return flush_output(error);
+    return daemon_print_json(json, error);
 }
 
 static bool run(const struct agent_settings *settings, int argc, char *argv[], int *status,
                 struct error *error)
 {
-    if (settings->options.answer) {
-        fputs(settings->options.answer, stdout);
-        return flush_output(error);
-    }
+    if (settings->options.answer)
+        return daemon_print(settings->options.answer, error);
     if (!settings->options.check && !settings->report_exit)
         return agent_run(settings, argc, argv, status, error);
     signals_release();
@@ -55,7 +30,7 @@ static bool run(const struct agent_settings *settings, int argc, char *argv[], i
 int main(int argc, char *argv[])
 {
     signals_hold();
-    fill_standard_descriptors();
+    fill_standard_descriptors(O_RDWR);
     notify_open();
     log_open();
 

@@ -36,7 +36,7 @@ static bool run(const struct head_settings *settings, int argc, char *argv[], st
 
 int main(int argc, char *argv[])
 {
-    fill_standard_descriptors();
+    fill_standard_descriptors(O_RDWR);
     struct error error = {0};
     struct head_settings settings = {0};
     bool done =

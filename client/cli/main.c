@@ -12,15 +12,7 @@
 #include "client/cli/show/width.h"
 #include "common/base/text.h"
 #include "common/net/net.h"
-
-/* Else a socket would take the number of a closed standard output, and get what we print. */
-static void fill_closed_descriptors(void)
-{
-    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
-            return;
-    }
-}
+#include "common/process/daemon.h"
 
 /* The write fails and says so. Unlike SIG_IGN, a handler does not pass to a program that we run. */
 static void on_broken_pipe(int number)
@@ -161,7 +153,7 @@ static void report(struct run *run, const struct error *error)
 
 int main(int argc, char *argv[])
 {
-    fill_closed_descriptors();
+    fill_standard_descriptors(O_RDONLY);
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe}, NULL);
     width_init();
 

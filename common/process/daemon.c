@@ -1,6 +1,5 @@
 #include "common/process/daemon.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -8,10 +7,10 @@
 
 #include "common/base/files.h"
 
-void fill_standard_descriptors(void)
+void fill_standard_descriptors(int mode)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", mode) < 0)
             return;
     }
 }

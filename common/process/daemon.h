@@ -1,15 +1,17 @@
 /* What the programs' main functions have in common. */
 #pragma once
 
+#include <fcntl.h>
 #include <jansson.h>
 
 #include "common/base/error.h"
 
 /*
  * First of all. Else a socket or a state file could take the number of a closed standard
- * descriptor, and get what is printed or logged. Writing to one that was closed still fails.
+ * descriptor, and get what is printed or logged. With O_RDONLY, writing to one still fails; with
+ * O_RDWR it goes nowhere.
  */
-void fill_standard_descriptors(void);
+void fill_standard_descriptors(int mode);
 
 /*
  * Before any thread starts: a signalfd for SIGTERM, SIGINT and SIGHUP, or -1. A closed log and a

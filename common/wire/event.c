@@ -32,6 +32,7 @@ const struct shape event_shape = {
             FIELD(struct event, message, FIELD_TEXT),
             FIELD(struct event, node, FIELD_OBJECT, .shape = &node_shape),
             FIELD(struct event, before, FIELD_LABELS),
+            FIELD(struct event, was, FIELD_ENUM, .names = reason_names),
             FIELD(struct event, cursor, FIELD_TEXT),
             FIELD(struct event, nodes, FIELD_LIST, .shape = &node_shape),
             {0},

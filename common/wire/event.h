@@ -39,6 +39,7 @@ struct event {
     char *message;
     struct node *node;     /* as it stood after the change, or NULL */
     struct labels *before; /* its labels before, if they changed */
+    enum reason was;       /* the reason that an amendment replaces */
 
     /* Set by the client. */
     char *cursor;    /* from which to resume after this event */

@@ -115,9 +115,12 @@ json_t *json_of_event(const struct event *event)
     if (event->type == EVENT_RESET)
         return json_pack("{ss ss so}", "type", type, "cursor", cursor, "nodes",
                          json_of_nodes(&event->nodes));
-    return json_pack("{sI ss so ss ss so}", "seq", (json_int_t)event->seq, "cursor", cursor, "time",
-                     json_of_time(event->time), "type", type, "message", or_empty(event->message),
-                     "node", json_of_node(event->node));
+    json_t *object = json_pack("{sI ss so ss ss so}", "seq", (json_int_t)event->seq, "cursor",
+                               cursor, "time", json_of_time(event->time), "type", type, "message",
+                               or_empty(event->message), "node", json_of_node(event->node));
+    if (event->was)
+        json_object_set_new(object, "was", json_string(reason_names[event->was]));
+    return object;
 }
 
 static json_t *json_of_choices(const choice_list *choices)

@@ -1,21 +1,13 @@
 /* muster-autoscaler, which is also behind `muster up` and `muster down`. */
-#include <fcntl.h>
+
 #include <unistd.h>
 
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/net/net.h"
+#include "common/process/daemon.h"
 #include "common/wire/json.h"
 #include "head/autoscaler/commands.h"
-
-/* The lock or a socket must not take the number of a closed standard descriptor. */
-static void hold_standard_descriptors(void)
-{
-    int fd = 0;
-    while (fd >= 0 && fd <= STDERR_FILENO)
-        fd = open("/dev/null", O_RDWR);
-    close(fd);
-}
 
 static bool work(struct settings *settings, struct line *line, struct buf *out, struct error *error)
 {
@@ -49,7 +41,7 @@ static bool run(struct settings *settings, struct buf *out, struct error *error)
 
 int main(int argc, char *argv[])
 {
-    hold_standard_descriptors();
+    fill_standard_descriptors(O_RDWR);
     struct error error = {0};
     struct settings settings = {0};
     AUTO_BUF struct buf out = {0};

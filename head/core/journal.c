@@ -26,23 +26,37 @@ void journal_change(struct core *core, struct change change)
     batch_add(&core->journal.open.batch, change);
 }
 
+static int64_t log_event(struct core *core, struct event *event, struct node *node,
+                         const char *message)
+{
+    event->seq = ++core->journal.last_seq;
+    event->time = core->real.wall;
+    event->message = xstrdup(message);
+    event->node = node_ref(node);
+    event_list_add(&core->journal.open.events, event);
+
+    struct change change = {CHANGE_EVENT, .seq = event->seq, .time = event->time,
+                            .flag = event->type == EVENT_DIED};
+    shape_encode(&event_shape, event, &change.value);
+    journal_change(core, change);
+    return event->seq;
+}
+
 int64_t journal_event(struct core *core, enum event_type type, struct node *node,
                       struct labels *before, const char *message)
 {
     struct event *event = shape_new(&event_shape);
     event->type = type;
-    event->seq = ++core->journal.last_seq;
-    event->time = core->real.wall;
-    event->message = xstrdup(message);
-    event->node = node_ref(node);
     event->before = labels_ref(before);
-    event_list_add(&core->journal.open.events, event);
+    return log_event(core, event, node, message);
+}
 
-    struct change change = {CHANGE_EVENT, .seq = event->seq, .time = event->time,
-                            .flag = type == EVENT_DIED};
-    shape_encode(&event_shape, event, &change.value);
-    journal_change(core, change);
-    return event->seq;
+int64_t journal_death(struct core *core, struct node *node, enum reason was)
+{
+    struct event *event = shape_new(&event_shape);
+    event->type = was ? EVENT_AMENDED : EVENT_DIED;
+    event->was = was;
+    return log_event(core, event, node, node->death->message);
 }
 
 void journal_count_death(struct core *core, enum reason reason, int change)

@@ -288,16 +288,16 @@ static void record_death(struct core *core, struct life *life, struct verdict ve
 {
     struct node *node = revise(core, life);
     bool amends = node->death != NULL;
+    enum reason was = amends ? node->death->reason : REASON_NONE;
     verdict.death->time = amends ? node->death->time : core->real.wall;
     if (amends)
-        journal_count_death(core, node->death->reason, -1);
+        journal_count_death(core, was, -1);
     journal_count_death(core, verdict.death->reason, +1);
     shape_free(&death_shape, node->death);
     node->death = verdict.death;
     node->state = STATE_DEAD;
     life->record.row = verdict.row;
-    life->seq =
-        journal_event(core, amends ? EVENT_AMENDED : EVENT_DIED, node, NULL, node->death->message);
+    life->seq = journal_death(core, node, was);
 
     struct change change = {
         amends ? CHANGE_AMEND : CHANGE_DEATH,

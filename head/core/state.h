@@ -350,6 +350,8 @@ void journal_change(struct core *core, struct change change);
 /* Returns its seq. `before` is the node's labels if they changed. */
 int64_t journal_event(struct core *core, enum event_type type, struct node *node,
                       struct labels *before, const char *message);
+/* The same for a death, or for its amendment if it `was` of some reason already. */
+int64_t journal_death(struct core *core, struct node *node, enum reason was);
 void journal_count_death(struct core *core, enum reason reason, int change);
 /* Sends the message once all that has been decided so far is committed. */
 void journal_promise(struct core *core, struct peer *peer, const struct message *message);

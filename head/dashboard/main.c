@@ -34,7 +34,7 @@ static bool run(const struct dashboard_settings *settings, struct error *error)
 
 int main(int argc, char *argv[])
 {
-    fill_standard_descriptors();
+    fill_standard_descriptors(O_RDWR);
     struct error error = {0};
     struct dashboard_settings settings = {0};
     bool done = dashboard_settings_parse(&settings, argc, argv, &error) && run(&settings, &error);

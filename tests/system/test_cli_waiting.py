@@ -51,6 +51,23 @@ def test_unexpected_keeps_only_such_deaths_and_their_amendments(cluster):
     assert [(e["type"], e["node"]["death"]["reason"]) for e in watcher.events()] == [
         ("died", "lost"), ("amended", "frozen"),
     ]
+    assert watcher.events("amended")[0]["was"] == "lost"
+
+
+def test_unexpected_leaves_out_a_preemption_that_is_confirmed_later(cluster):
+    head = cluster.start_head(timeout=BRIEF_TIMEOUT)
+    everything, alarms = cluster.watch(), cluster.watch("--unexpected")
+    lives = {name: head.connect("agent").claim(name) for name in ["confirmed", "crashed"]}
+    cluster.cli("drain", "-l", "muster/name", "--reason", "preempted")
+    everything.wait_for_event("died", count=2)
+    for name, reason in [("confirmed", "preempted"), ("crashed", "crashed")]:
+        peer = head.connect("agent")
+        goodbye = {"reason": reason, "chosen": True}
+        peer.send("goodbye", **lives[name], account={"goodbye": goodbye})
+        peer.expect("ended")
+        assert everything.wait_for_event("amended", name)["was"] == "preempted"
+    alarms.wait_for_event("amended", "crashed")
+    assert len(alarms.events()) == 1
 
 
 @pytest.mark.threaded

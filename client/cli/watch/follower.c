@@ -4,10 +4,12 @@
 
 static bool is_alarming(const struct event *event)
 {
+    bool is_unexpected = event->node && event->node->death && !event->node->death->expected;
     switch (event->type) {
     case EVENT_DIED:
-        return event->node && event->node->death && !event->node->death->expected;
+        return is_unexpected;
     case EVENT_AMENDED: /* also to an expected reason, which takes an alarm back */
+        return is_unexpected || !event->was || !reason_expected(event->was);
     case EVENT_HOLD:
     case EVENT_HOLD_LIFTED:
     case EVENT_READY:

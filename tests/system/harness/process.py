@@ -33,7 +33,8 @@ class Process:
         self.pid = self.popen.pid
 
     def __repr__(self):
-        return f"<{shlex.join(self.argv)[:300]}: pid {self.pid}, status {self.status}>"
+        command = shlex.join(self.argv)[:300].encode(errors="backslashreplace").decode()
+        return f"<{command}: pid {self.pid}, status {self.status}>"
 
     @property
     def status(self):
