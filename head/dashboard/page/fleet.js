@@ -1,0 +1,181 @@
+// The page's copy of the nodes that match the selector, kept current by the event stream.
+
+import { Poll, get, route } from './api.js';
+import { redraw } from './draw.js';
+import { MINUTE, SECOND, naturalOrder } from './format.js';
+import { sortedBy } from './lists.js';
+import { now, staleSince, status } from './status.js';
+
+const MOST_DEATHS = 10000;
+// A storm of events is sorted and drawn at this pace, not once for each.
+const PUBLISH_MS = 200;
+const RETRY_MS = 1000;
+// The list of missing machines may lag this far behind a death.
+const MISSING_LAG = 30 * SECOND;
+// These machines never count as missing, but a gap where they stood would go unnoticed.
+const RECLAIMED = ['preempted', 'idle'];
+const RECLAIMED_SHOWN = 15 * MINUTE;
+
+// The arrays are replaced, never changed.
+export const fleet = {
+  selector: null,
+  error: null, // what is wrong with the selector
+  loaded: false,
+  cutSince: null, // since when the stream has failed although the dashboard answers
+  machines: [], // the living, and the last life of those that are down, by name
+  deaths: [], // newest first
+  keys: [], // of the labels seen
+};
+
+const keys = new Set();
+// Deaths that the list of missing machines has had. If it has one no more, it was forgotten.
+const listed = new WeakSet();
+let living = null;
+let deaths = new Map();
+let deathsKnown = false;
+let stream = null;
+let cursor = null;
+let retry = null;
+let publishing = null;
+let downIds = '';
+
+const missing = new Poll(({ value }) => {
+  for (const node of value || []) listed.add(deaths.get(adopt(node).id) || node);
+  if (living && idsOf(down()) !== downIds || !fleet.loaded) publishSoon();
+});
+
+function idsOf(nodes) {
+  return nodes.map(node => node.id).join();
+}
+
+// Adds what the views would otherwise work out again and again.
+function adopt(node) {
+  node.order = naturalOrder(node.name);
+  if (node.death) node.died = Date.parse(node.death.time);
+  for (const key in node.labels) keys.add(key);
+  return node;
+}
+
+function byId(nodes) {
+  return new Map(nodes.map(node => [node.id, adopt(node)]));
+}
+
+function down() {
+  const time = staleSince() || now();
+  const newest = new Map((missing.value || []).map(node => [node.name, node]));
+  for (const node of fleet.deaths) {
+    if (time - node.died > RECLAIMED_SHOWN) break;
+    const other = newest.get(node.name);
+    const awaited = time - node.died < MISSING_LAG && !listed.has(node);
+    const shown = awaited || RECLAIMED.includes(node.death.reason);
+    if (shown && (!other || other.died < node.died)) newest.set(node.name, node);
+  }
+  for (const node of living.values()) newest.delete(node.name);
+  // The stream has an amendment before the list does.
+  return [...newest.values()].map(node => deaths.get(node.id) || node);
+}
+
+function publish() {
+  publishing = null;
+  if (!living || !deathsKnown || !missing.value) return;
+  fleet.deaths = sortedBy([...deaths.values()], node => -node.died);
+  for (const node of fleet.deaths.splice(MOST_DEATHS)) deaths.delete(node.id);
+  const gone = down();
+  downIds = idsOf(gone);
+  fleet.machines = sortedBy([...living.values(), ...gone], node => node.order);
+  fleet.keys = [...keys].sort();
+  fleet.loaded = true;
+  redraw();
+}
+
+function publishSoon() {
+  if (!fleet.loaded) publish();
+  else if (!publishing) publishing = setTimeout(publish, PUBLISH_MS);
+}
+
+// Only once the stream has begun, so that no death falls between the two.
+async function fetchDeaths() {
+  const since = deaths = new Map();
+  deathsKnown = false;
+  while (since === deaths) {
+    const { value } = await get(route('deaths', { selector: fleet.selector, limit: MOST_DEATHS }));
+    if (value && since === deaths) {
+      deaths = new Map([...byId(value), ...since]);
+      deathsKnown = true;
+      publish();
+    }
+    if (!value) await new Promise(resolve => setTimeout(resolve, RETRY_MS));
+  }
+}
+
+function apply(event) {
+  cursor = event.cursor;
+  fleet.cutSince = null;
+  if (event.type === 'reset') {
+    living = byId(sortedBy(event.nodes, node => node.name));
+    fetchDeaths();
+  } else if (event.node) {
+    const node = adopt(event.node);
+    const matches = event.matches !== false;
+    if (matches && node.death) deaths.set(node.id, node);
+    if (matches && !node.death) living.set(node.id, node);
+    else living.delete(node.id);
+    publishSoon();
+  }
+}
+
+// The dashboard's complaint about a selector, or null.
+export async function selectorError(selector) {
+  const { error } = await get(route('deaths', { selector, limit: 1 }));
+  return error && error.code === 'invalid' ? error.message : null;
+}
+
+// An EventSource tells nothing of why it failed, and after some failures never tries again.
+async function recover() {
+  disconnect();
+  const selector = fleet.selector;
+  const error = await selectorError(selector);
+  if (selector !== fleet.selector || stream) return;
+  fleet.error = error;
+  fleet.cutSince = error || status.error ? null : fleet.cutSince || now();
+  if (error) missing.follow(null);
+  else retry = setTimeout(connect, RETRY_MS);
+  redraw();
+}
+
+function disconnect() {
+  clearTimeout(retry);
+  if (stream) stream.close();
+  stream = null;
+}
+
+function connect() {
+  disconnect();
+  // A browser opens only six connections to a host, so hidden tabs must not each hold one.
+  if (document.hidden || fleet.error) return;
+  const start = cursor ? { after: cursor } : { snapshot: true };
+  stream = new EventSource(route('events', { selector: fleet.selector, ...start }));
+  stream.onmessage = message => apply(JSON.parse(message.data));
+  stream.onerror = recover;
+}
+
+export function followFleet(selector) {
+  if (selector === fleet.selector) return;
+  Object.assign(fleet, { selector, error: null, loaded: false });
+  living = cursor = null;
+  deaths = new Map();
+  missing.follow(route('nodes', { selector, missing: true }));
+  connect();
+}
+
+// Whether changes are reaching the page.
+export function isStreaming() {
+  return Boolean(stream) && stream.readyState === EventSource.OPEN;
+}
+
+document.addEventListener('visibilitychange', connect);
+
+// A stream that the network has dropped can look open for ever, but the polls notice.
+setInterval(() => {
+  if (isStreaming() && status.error && status.error.code === 'no-answer') recover();
+}, RETRY_MS);

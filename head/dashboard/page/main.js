@@ -1,0 +1,102 @@
+// The frame around the views, and the start of it all.
+//
+// Data comes in through fleet.js and the polls of api.js, and settings through address.js. Any
+// change calls redraw(), and the view then describes the whole page anew; see dom.js.
+
+import { chosen, elsewhere, followAddress, setting } from './address.js';
+import { route } from './api.js';
+import { banner, troubles } from './banner.js';
+import { deaths } from './deaths.js';
+import { h, patch } from './dom.js';
+import { drawWith, redraw } from './draw.js';
+import { dropDraft, filter } from './filter.js';
+import { fleet, followFleet, isStreaming } from './fleet.js';
+import { SECOND, duration, number, plural } from './format.js';
+import { node, subject } from './node.js';
+import { nodes } from './nodes.js';
+import { overview } from './overview.js';
+import { note } from './parts.js';
+import { leases, requests } from './requests.js';
+import { ALIVE, EXPECTED, SUSPECT, mark } from './states.js';
+import { staleSince, status } from './status.js';
+import { themeButton } from './theme.js';
+
+const VIEWS = [
+  { name: '', title: 'Overview', show: overview, filtered: true },
+  { name: 'nodes', title: 'Nodes', show: nodes, filtered: true },
+  { name: 'deaths', title: 'Deaths', show: deaths, filtered: true },
+  { name: 'requests', title: 'Requests', show: requests },
+];
+
+function currentView() {
+  return setting('node') ? { title: setting('node'), show: node } : chosen('view', VIEWS);
+}
+
+function freshness() {
+  const [state, word] = staleSince() || fleet.cutSince ? [SUSPECT, 'Stale'] :
+    status.value && (isStreaming() || fleet.error) ? [ALIVE, 'Live'] : [EXPECTED, 'Connecting'];
+  return h(`span.badge.${state.name}`, { id: 'freshness' }, mark(state), word);
+}
+
+function top(current) {
+  const waiting = status.value ? status.value.leases.waiting : 0;
+  return h('header.top', null,
+    h('a.brand', { href: './' }, h('img', { src: 'assets/icon.svg', alt: '' }), 'Muster'),
+    h('nav', null, VIEWS.map(view => h('a', {
+      href: elsewhere({ view: view.name }), 'aria-current': view === current && 'page',
+    }, view.title, view.show === requests && waiting > 0 &&
+      h('span.count', null, number(waiting), h('span.unseen', null, ' waiting'))))),
+    freshness(), themeButton());
+}
+
+function footer() {
+  const { head } = status.value;
+  return h('footer', null, [
+    `Head ${head.version} at ${head.address}`,
+    `up ${duration(head.uptime_seconds * SECOND)}`,
+    `a node is dead after ${duration(head.reconnect_timeout_seconds * SECOND)} of silence`,
+    head.pauses > 0 &&
+      `${plural(head.pauses, 'pause')}, ${duration(head.paused_seconds * SECOND)} in all`,
+    `times are in ${Intl.DateTimeFormat().resolvedOptions().timeZone}`,
+  ].filter(Boolean).join(' · '));
+}
+
+// While another selector loads the last one's nodes stay, so that the page does not jump.
+function content(view) {
+  if (!view.filtered) return view.show();
+  if (fleet.error) return null;
+  const anything = fleet.loaded || fleet.keys.length > 0;
+  return [h('h1.unseen', null, view.title), anything ? view.show() : note('Loading…')];
+}
+
+// Also in a hidden tab, which draws no frames.
+function entitle() {
+  const [trouble] = troubles();
+  const title = `${trouble ? '⚠ ' : ''}${currentView().title} · Muster`;
+  if (title !== document.title) document.title = title;
+}
+
+function draw() {
+  const view = currentView();
+  const busy = view.filtered && !fleet.loaded && !fleet.error;
+  entitle();
+  patch(document.getElementById('page'), top(view), banner(), view.filtered && filter(),
+    h('main', { tabindex: -1, 'aria-busy': busy && 'true' }, content(view)),
+    status.value && footer());
+}
+
+followAddress(() => {
+  const name = setting('node');
+  dropDraft();
+  followFleet(setting('selector'));
+  subject.follow(name ? route(`nodes/${encodeURIComponent(name)}`) : null);
+  leases.follow(currentView().show === requests ? route('leases') : null);
+  redraw();
+});
+status.follow(route('status'));
+drawWith(draw);
+addEventListener('resize', redraw);
+setInterval(() => {
+  entitle();
+  redraw();
+}, SECOND);

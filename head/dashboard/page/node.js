@@ -1,0 +1,118 @@
+// One node: what it is, what it does, and how each of its machine's lives ended.
+
+import { elsewhere } from './address.js';
+import { Poll } from './api.js';
+import { h } from './dom.js';
+import { amount, duration } from './format.js';
+import { chips } from './labels.js';
+import { sortedBy } from './lists.js';
+import { ago, at, countdown, facts, meter, note, panel, since } from './parts.js';
+import { ending, leaseId, wish } from './requests.js';
+import { badge, stateOf } from './states.js';
+
+const EVIDENCE = new Map([
+  ['declared', 'the node said so in its goodbye'],
+  ['witnessed', 'reported from the machine'],
+  ['inferred', 'the head’s conclusion, which later evidence may amend'],
+]);
+
+export const subject = new Poll();
+
+function message(text) {
+  return text !== '' && h('p.quote', null, text);
+}
+
+function evidence({ evidence }) {
+  return [evidence, EVIDENCE.has(evidence) && `: ${EVIDENCE.get(evidence)}`];
+}
+
+function callout(id, node, ...content) {
+  return h('section.callout', { id, key: id, class: stateOf(node).name }, content);
+}
+
+function deathCallout(node) {
+  const { death } = node;
+  return callout('death', node,
+    h('h2', null, `${death.expected ? 'Expected' : 'Unexpected'} death: ${death.reason}`),
+    message(death.message), note(at(death.time), ', ', ago(death.time), ' · ', evidence(death)));
+}
+
+function drainCallout(node) {
+  const { drain } = node;
+  return callout('drain', node,
+    h('h2', null, `Draining: ${drain.reason}`,
+      drain.deadline && h('span', { role: 'timer' }, countdown(drain.deadline))),
+    message(drain.message),
+    note('It gets no new leases.', drain.by !== '' && ` Asked by ${drain.by}.`,
+      drain.deadline && [' It leaves by ', at(drain.deadline), '.'],
+      drain.leave && ' It leaves once its work is done.',
+      drain.inherited && ' The drain is from an earlier life, and lasts until it is lifted.'));
+}
+
+function callouts(node) {
+  if (node.death) return deathCallout(node);
+  return [
+    node.state !== 'alive' && callout('silence', node,
+      h('h2', null, `Suspect: silent for ${since(node.last_seen)}`),
+      note('It keeps its leases, and is alive again as soon as the head hears it.')),
+    node.drain && drainCallout(node),
+  ];
+}
+
+function resources(node) {
+  const all = Object.entries(node.resources);
+  if (!all.length) return note('It offers none.');
+  if (node.death) return facts(...all.map(([name, total]) => [name, amount(name, total)]));
+  return h('div.capacity', { id: 'resources' }, all.map(([name, total]) => {
+    const free = node.available[name] || 0;
+    return [h('span', null, name), meter(free, total),
+      h('span', null, `${amount(name, free)} of ${amount(name, total)} free`)];
+  }));
+}
+
+function lease(held) {
+  return h('li', { key: held.id }, h('p', null, wish(held.request)),
+    note(leaseId(held), held.by !== '' && ` held by ${held.by}`, ', granted ', ago(held.since),
+      held.expires ? ', ' : ', ends ', ending(held)));
+}
+
+function life(node, current) {
+  const { death } = node;
+  const length = death ? duration(Date.parse(death.time) - Date.parse(node.joined)) :
+    since(node.joined);
+  return h('li', { key: node.id, 'aria-current': current && 'true' },
+    h('p.headline', null, badge(node), death && h('span', null, stateOf(node).name),
+      h('a.id', { href: elsewhere({ node: node.id }) }, node.id.slice(0, 8),
+        current && ' (shown)')),
+    death && message(death.message),
+    note(at(node.joined), ' to ', death ? at(death.time, node.joined) : 'now', ` (${length})`,
+      death && [' · ', evidence(death)]));
+}
+
+export function node() {
+  const { value: shown, error } = subject;
+  if (error && ['not-found', 'invalid'].includes(error.code)) {
+    return panel('No such node', null, note(error.message));
+  }
+  if (!shown) return note('Loading…');
+  const lives = sortedBy([shown, ...shown.lives], ({ joined }) => joined, -1);
+  return [
+    h('div.title', null, h('h1', null, shown.name), badge(shown), lives[0] !== shown &&
+      h('a', { href: elsewhere({ node: shown.name }) }, 'An earlier life. See the newest.')),
+    callouts(shown),
+    h('div.halves', null,
+      h('div.stack', null,
+        panel('Node', null, facts(
+          ['Address', shown.address], ['Id', h('code', null, shown.id)],
+          shown.version !== '' && ['Version', shown.version],
+          ['Joined', at(shown.joined), ', ', ago(shown.joined)],
+          shown.last_seen && ['Last heard', at(shown.last_seen), ', ', ago(shown.last_seen)])),
+        panel('Labels', null, chips(shown)),
+        panel('Resources', null, resources(shown))),
+      h('div.stack', null,
+        panel('Leases', null, shown.leases.length ?
+          h('ol.entries', { id: 'held' }, shown.leases.map(lease)) : note('It holds none.')),
+        panel('Lives', null,
+          h('ol.entries', { id: 'lives' }, lives.map(one => life(one, one === shown)))))),
+  ];
+}

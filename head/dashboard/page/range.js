@@ -1,0 +1,38 @@
+// How far back deaths are counted.
+
+import { chosen } from './address.js';
+import { remembered } from './draw.js';
+import { fleet } from './fleet.js';
+import { DAY, HOUR, MINUTE } from './format.js';
+import { switches } from './parts.js';
+import { now } from './status.js';
+
+const RANGES = [
+  { name: '24h', span: DAY },
+  { name: '1h', span: HOUR },
+  { name: '6h', span: 6 * HOUR },
+  { name: '7d', span: 7 * DAY },
+  { name: 'all', span: Infinity },
+].map(range => ({
+  ...range, title: range.name,
+  words: range.name === 'all' ? 'on record' : `in the last ${range.name}`,
+}));
+
+const within = remembered((deaths, range, minute) => {
+  const recent = deaths.filter(node => node.died > minute - range.span);
+  // The head's clock may be ahead of the dashboard's.
+  const end = Math.max(minute, recent.length ? recent[0].died + 1 : 0);
+  const oldest = Math.min(end - HOUR, recent.length ? recent[recent.length - 1].died : end);
+  const start = range.span === Infinity ? oldest : minute - range.span;
+  return { deaths: recent, start, end, words: range.words };
+});
+
+// The deaths of the chosen range, newest first, with its `start`, `end` and `words`.
+export function period() {
+  return within(fleet.deaths, chosen('range', RANGES), Math.ceil(now() / MINUTE) * MINUTE);
+}
+
+export function rangeChoice() {
+  const shortestFirst = [...RANGES].sort((a, b) => a.span - b.span);
+  return switches('Range', 'range', shortestFirst, chosen('range', RANGES));
+}

@@ -1,0 +1,51 @@
+// The five ways in which a node is shown. Each has its own shape, so colour is never needed.
+
+import { h } from './dom.js';
+
+// A shape is a path from the corner of a square of this size, with 1 spare on each side.
+export const CELL = 12;
+
+// The worst first.
+export const STATES = [
+  {
+    name: 'unexpected', title: 'dead, unexpected',
+    shape: 'm.6 2.8 2.2-2.2 3.2 3.2 3.2-3.2 2.2 2.2-3.2 3.2 3.2 3.2' +
+      '-2.2 2.2-3.2-3.2-3.2 3.2-2.2-2.2 3.2-3.2z',
+  },
+  { name: 'suspect', title: 'suspect', shape: 'm6 .6 5.4 10.4h-10.8z' },
+  {
+    name: 'expected', title: 'dead, expected',
+    shape: 'm1.2 6a4.8 4.8 0 1 0 9.6 0a4.8 4.8 0 1 0-9.6 0z' +
+      'm1.8 0a3 3 0 1 1 6 0a3 3 0 1 1-6 0z',
+  },
+  { name: 'draining', title: 'draining', shape: 'm1 1h10v10h-10zm1.5 1.5v3.5h7v-3.5z' },
+  { name: 'alive', title: 'alive', shape: 'm1 1h10v10h-10z' },
+];
+
+export const [UNEXPECTED, SUSPECT, EXPECTED, DRAINING, ALIVE] = STATES;
+
+export function stateOf(node) {
+  if (node.death) return node.death.expected ? EXPECTED : UNEXPECTED;
+  if (node.state !== 'alive') return SUSPECT;
+  return node.drain ? DRAINING : ALIVE;
+}
+
+export function inState(nodes, state) {
+  return nodes.filter(node => stateOf(node) === state);
+}
+
+export function mark(state) {
+  return h(`svg.mark.${state.name}`, { viewBox: `0 0 ${CELL} ${CELL}`, 'aria-hidden': 'true' },
+    h('path', { d: `M0 0${state.shape}` }));
+}
+
+// A death's reason stands in for "dead", which says too little.
+export function stateWord(node) {
+  return node.death ? node.death.reason : stateOf(node).title;
+}
+
+export function badge(node) {
+  const state = stateOf(node);
+  return h(`span.badge.${state.name}`, { title: state.title }, mark(state),
+    node.death && h('span.unseen', null, `${state.title}: `), stateWord(node));
+}
