@@ -94,13 +94,28 @@ STORIES = {
     "requests wait": ({BUSY: at_30(0, 7)}, {149: [], 150: ["MusterRequestsWaiting"]}),
 }
 
+# The summaries that hold a number: in a story, at a minute, with the alert's own labels.
+SUMMARIES = [
+    ("three of four die", 31, MANY, {}, "About 3 nodes died unexpectedly in 10 minutes"),
+    ("a long pause", 31, "MusterHeadPausing", {}, "The head stood still for 12 s in 15 minutes"),
+    ("the head restarts three times", 32, "MusterHeadRestarting", {},
+     "The head has restarted 3 times in 30 minutes"),
+    ("many nodes flap", 45, "MusterNodesFlapping", {}, "On average, 10% of the nodes are suspect"),
+    ("most of the fleet is stopped for good", 90, "MusterMachinesMissing", {},
+     "Machines that died and have not come back: 95"),
+    ("requests can never fit", 60, "MusterRequestsImpossible", {"why": "impossible"},
+     "Requests that would not fit even if the fleet were idle: 2"),
+    ("requests wait", 150, "MusterRequestsWaiting", {"why": "busy"},
+     "Requests that wait for busy nodes: 7"),
+]
+
 
 def of_target(series):
     name, _, labels = series.rstrip("}").partition("{")
-    return f'{name}{{job="muster",instance="here",{labels}}}'
+    return f'{name}{{job="muster",instance="a",{labels}}}'
 
 
-def promtool_test(name, changes, moments):
+def promtool_test(rules, name, changes, moments):
     return {
         "name": name,
         "interval": "1m",
@@ -111,13 +126,22 @@ def promtool_test(name, changes, moments):
             "eval_time": f"{minute}m",
             "exp_samples": [{"labels": f'{{alertname="{a}"}}', "value": 1} for a in alerts],
         } for minute, alerts in moments.items()],
+        "alert_rule_test": [{
+            "alertname": alert,
+            "eval_time": f"{minute}m",
+            "exp_alerts": [{
+                "exp_labels": {"job": "muster", "instance": "a", **rules[alert]["labels"], **own},
+                "exp_annotations": {**rules[alert]["annotations"], "summary": summary},
+            }],
+        } for story, minute, alert, own, summary in SUMMARIES if story == name],
     }
 
 
 @pytest.mark.plain
 def test_each_story_raises_its_alerts_and_no_others(cluster):
     need_prometheus()
-    tests = [promtool_test(name, *story) for name, story in STORIES.items()]
+    rules = alert_rules(cluster)
+    tests = [promtool_test(rules, name, *story) for name, story in STORIES.items()]
     plan = {"rule_files": [str(rules_path(cluster))], "evaluation_interval": "1m", "tests": tests}
     done = cluster.run("promtool", "test", "rules", cluster.write("plan.yaml", yaml.dump(plan)),
                        status=None)
@@ -126,6 +150,7 @@ def test_each_story_raises_its_alerts_and_no_others(cluster):
 
 def test_every_alert_has_a_story(cluster):
     told = {a for _, moments in STORIES.values() for alerts in moments.values() for a in alerts}
+    assert {story for story, *_ in SUMMARIES} <= STORIES.keys()
     assert told == alert_rules(cluster).keys()
 
 
