@@ -89,9 +89,9 @@ static char *launch(const struct settings *settings, struct line *line, struct e
 {
     AUTO_JSON json_t *options = options_of(settings, line);
     char *url = start_and_wait(settings, line, options, error);
-    if (url || error->code != ERROR_FAILED || json_object_get(options, "listen"))
+    if (url || json_object_get(options, "listen") || !strstr(error->message, "cannot listen on"))
         return url;
-    log_info("trying a free port, since %s", error->message);
+    log_info("the " NAME "'s usual port is not to be had, so it takes a free one");
     json_object_set_new(options, "listen", json_string(FREE_PORT));
     return start_and_wait(settings, line, options, error);
 }

@@ -146,6 +146,17 @@ def test_a_dashboard_whose_named_port_is_taken_costs_only_a_warning(cluster, sit
     site.run("down")
 
 
+def test_a_dashboard_that_is_not_installed_costs_only_a_warning(cluster, site):
+    programs = shutil.copytree(cluster.programs, cluster.folder / "bin",
+                               ignore=shutil.ignore_patterns("muster-dashboard"))
+    site.write({"a": {}}, dashboard=True)
+    done = cluster.run(programs / "muster", "up", "cluster.yaml", "--json")
+    assert done.json["dashboard"] is None
+    assert f"warning: cannot run {programs}/muster-dashboard" in done.stderr
+    assert "free one" not in done.stderr
+    site.run("down")
+
+
 def test_the_dashboard_takes_its_default_port_or_else_a_free_one(cluster, site):
     machine = Machine(cluster)
     cluster.write("cluster.yaml", "head: {listen: '127.0.0.1:0'}\ngroups: {a: {}}")
