@@ -6,7 +6,7 @@ import { MINUTE, SECOND, naturalOrder } from './format.js';
 import { sortedBy } from './lists.js';
 import { now, staleSince, status } from './status.js';
 
-const MOST_DEATHS = 10000;
+export const MOST_DEATHS = 10000;
 // A storm of events is sorted and drawn at this pace, not once for each.
 const PUBLISH_MS = 200;
 const RETRY_MS = 1000;

@@ -12,6 +12,8 @@ const STRIDE = 8;
 // In pixels, as in views.css: what a box adds to its cells, and the room between two boxes.
 const BOX_PADDING = 16;
 const GAP = 6;
+// What a name and a count need.
+const HEADING_WIDTH = 120;
 
 // In pixels, from one cell to the next.
 function pitchFor(count) {
@@ -35,13 +37,15 @@ function groupsOf(machines, key, worstFirst) {
   return rest.length ? [...groups, describe('all others', rest)] : groups;
 }
 
-function columnsFor({ nodes }) {
-  return STRIDE * Math.max(1, Math.round(Math.sqrt(3 * nodes.length) / STRIDE));
+// About three times as wide as high.
+function columnsFor({ nodes }, pitch) {
+  const least = Math.ceil(HEADING_WIDTH / pitch / STRIDE);
+  return STRIDE * Math.max(least, Math.round(Math.sqrt(3 * nodes.length) / STRIDE));
 }
 
 // The pitch near `usual` at which boxes of the commonest width fill a row.
 function filling(groups, usual, width) {
-  const [[columns]] = largestFirst(groupedBy(groups, columnsFor));
+  const [[columns]] = largestFirst(groupedBy(groups, group => columnsFor(group, usual)));
   const across = Math.max(1, Math.round((width + GAP) / (columns * usual + BOX_PADDING + GAP)));
   const pitch = Math.floor(((width + GAP) / across - GAP - BOX_PADDING) / columns);
   return Math.abs(pitch - usual) <= usual / 3 ? pitch : usual;
@@ -51,8 +55,11 @@ function filling(groups, usual, width) {
 // null for its absence, and undefined for a group that no term selects.
 export function layOut(machines, key, worstFirst, width) {
   const groups = groupsOf(machines, key, worstFirst);
-  const pitch = filling(groups, pitchFor(machines.length), width);
+  const usual = pitchFor(machines.length);
+  const pitch = filling(groups, usual, width);
   const fit = Math.max(1, Math.floor((width - BOX_PADDING) / pitch));
-  return groups.map(group =>
-    ({ ...group, pitch, columns: groups.length === 1 ? fit : Math.min(fit, columnsFor(group)) }));
+  return groups.map(group => {
+    const columns = columnsFor(group, usual);
+    return { ...group, pitch, columns: groups.length === 1 || columns > fit / 2 ? fit : columns };
+  });
 }

@@ -6,7 +6,7 @@ import { h } from './dom.js';
 import { amount, duration } from './format.js';
 import { chips } from './labels.js';
 import { sortedBy } from './lists.js';
-import { ago, at, countdown, facts, meter, note, panel, since } from './parts.js';
+import { ago, at, countdown, facts, meter, note, panel, silence, since } from './parts.js';
 import { ending, leaseId, wish } from './requests.js';
 import { badge, stateOf } from './states.js';
 
@@ -53,7 +53,7 @@ function callouts(node) {
   if (node.death) return deathCallout(node);
   return [
     node.state !== 'alive' && callout('silence', node,
-      h('h2', null, `Suspect: silent for ${since(node.last_seen)}`),
+      h('h2', null, `Suspect: ${silence(node)}`),
       note('It keeps its leases, and is alive again as soon as the head hears it.')),
     node.drain && drainCallout(node),
   ];

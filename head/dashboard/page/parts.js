@@ -3,7 +3,7 @@
 import { here, nodeLink } from './address.js';
 import { h } from './dom.js';
 import { MINUTE, duration, moment, number } from './format.js';
-import { now } from './status.js';
+import { now, staleSince } from './status.js';
 
 export function panel(title, controls, ...content) {
   return h('section.panel', { key: title, 'aria-label': title },
@@ -63,12 +63,17 @@ export function countdown(time) {
   return left > 0 ? `${duration(left)} left` : `${duration(-left)} overdue`;
 }
 
+// While there is no news, nobody knows that the silence goes on.
+export function silence(node) {
+  return `silent for ${duration((staleSince() || now()) - Date.parse(node.last_seen))}`;
+}
+
 // Why a node is not simply alive, in a line.
 export function why(node) {
   if (node.death) return node.death.message;
   const { drain } = node;
   return [
-    node.state !== 'alive' && `silent for ${since(node.last_seen)}`,
+    node.state !== 'alive' && silence(node),
     drain && drain.deadline && countdown(drain.deadline),
     drain && [drain.reason, drain.message].filter(Boolean).join(': '),
   ].filter(Boolean).join(' · ');

@@ -2,8 +2,8 @@
 
 import { chosen } from './address.js';
 import { remembered } from './draw.js';
-import { fleet } from './fleet.js';
-import { DAY, HOUR, MINUTE } from './format.js';
+import { MOST_DEATHS, fleet } from './fleet.js';
+import { DAY, HOUR, MINUTE, moment } from './format.js';
 import { switches } from './parts.js';
 import { now } from './status.js';
 
@@ -24,7 +24,9 @@ const within = remembered((deaths, range, minute) => {
   const end = Math.max(minute, recent.length ? recent[0].died + 1 : 0);
   const oldest = Math.min(end - HOUR, recent.length ? recent[recent.length - 1].died : end);
   const start = range.span === Infinity ? oldest : minute - range.span;
-  return { deaths: recent, start, end, words: range.words };
+  const cutShort = recent.length === MOST_DEATHS;
+  const words = cutShort ? `since ${moment(recent[MOST_DEATHS - 1].died)}` : range.words;
+  return { deaths: recent, start, end, words };
 });
 
 // The deaths of the chosen range, newest first, with its `start`, `end` and `words`.

@@ -3,12 +3,16 @@
 import { here, setting } from './address.js';
 import { h } from './dom.js';
 import { drawn, redraw, remembered } from './draw.js';
+import { SECOND } from './format.js';
 import { sortedBy } from './lists.js';
 
 // Rows beyond the window's edges, so that Tab and fast scrolling find some.
 const SPARE_ROWS = 8;
 
 const sorted = remembered((items, column, direction) => sortedBy(items, column.order, direction));
+
+// Scrolling describes only the rows that it brings in. The others change when the clock does.
+const describedRows = remembered(() => new Map());
 
 // What the last frame showed.
 let last = { items: [], search: null };
@@ -73,11 +77,14 @@ export function table(id, caption, columns, unsorted, usual) {
   const height = body ? parseFloat(getComputedStyle(body).getPropertyValue('--row')) : 0;
   if (body) holdStill(body, items, height);
   last = { items, search: location.search };
-  const row = index => h('div.row', {
+  const second = Math.floor(Date.now() / SECOND);
+  const described = describedRows(items, columns, height, location.search, second);
+  const describe = index => h('div.row', {
     key: items[index].id, 'data-row': items[index].id, role: 'row', 'aria-rowindex': index + 2,
     style: { top: `${index * height}px` },
   }, columns.map(column =>
     h(`div.${column.name}-cell`, { role: 'cell' }, column.show(items[index]))));
+  const row = index => described.get(index) || described.set(index, describe(index)).get(index);
   return h('div.table', {
     id, role: 'table', 'aria-label': caption, 'aria-rowcount': items.length + 1, onkeydown: step,
   },
