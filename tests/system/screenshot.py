@@ -1,4 +1,7 @@
-"""Retakes docs/dashboard.png, of a made-up fleet on a real head: ./dev system screenshot.py"""
+"""Retakes docs/dashboard.png, of a made-up fleet on a real head. It needs pngquant.
+
+    ./dev system screenshot.py
+"""
 
 import contextlib
 import random
@@ -8,7 +11,7 @@ from harness.browser import Browser
 from harness.clock import WallClock
 from harness.herd import Herd
 
-RACKS, RACK_SIZE, HOUR = 20, 24, 3600
+RACKS, RACK_SIZE, HOUR = 24, 24, 3600
 MISHAPS = [
     ("preempted", "spot notice"),
     ("preempted", "spot notice"),
@@ -24,7 +27,7 @@ def name_of(rack, slot):
 
 
 def add(herd, rack, slot):
-    labels = {"rack": f"r{rack:02}", "zone": f"eu-{1 + (rack > 10)}",
+    labels = {"rack": f"r{rack:02}", "zone": f"eu-{1 + (rack > 12)}",
               "gpu": "h100" if rack % 4 else "a100",
               "muster/market": "spot" if rack > 16 else "on-demand"}
     resources = {"gpu": 8, "cpu": 96, "memory": 2 ** 40}
@@ -55,7 +58,7 @@ def stage(cluster):
             add(herd, rack, slot)
     live_a_day(herd, clock)
     cluster.cli("drain", "-l", "rack=r14", "--message", "new GPU driver", "--deadline", "30m")
-    cluster.cli("place", "-l", "rack notin (r07,r11,r18)", "--count", "340",
+    cluster.cli("place", "-l", "rack notin (r07,r11,r18)", "--count", "430",
                 "--resources", "gpu=8,cpu=64,memory=768Gi")
     cluster.spawn_cli("place", "-l", "gpu=h100", "--resources", "gpu=8", "--count", "96",
                       "--same", "zone", "--wait", "1h")
@@ -69,7 +72,7 @@ def stage(cluster):
 def test_take_the_screenshot(cluster, programs, reaper):
     herd = stage(cluster)
     with contextlib.closing(Browser(programs, reaper)) as browser:
-        browser.emulate((1400, 960))
+        browser.emulate((1400, 944))
         browser.open(cluster.start_dashboard().url)
         browser.expect_text("#unexpected", f"{RACK_SIZE} lost")
         herd.disconnect(name_of(11, 13))

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.server
+import re
 import resource
 import signal
 import socket
@@ -35,7 +36,7 @@ def page(browser, cluster):
     browser.emulate()
     yield browser
     foreign = browser.run("return performance.getEntriesByType('resource')"
-                          ".filter(entry => !entry.name.startsWith(location.origin))")
+                          ".filter(entry => new URL(entry.name).origin !== location.origin)")
     browser.open("about:blank")
     assert [entry for entry in browser.complaints() if "/api/v1/" not in entry["message"]] == []
     assert foreign == []
@@ -106,10 +107,10 @@ def test_the_banner_comes_and_goes(cluster, page):
 
     head.kill()
     since = dashboard.wait_until_connected(False)["stale_since"]
-    page.expect_text("#banner", f"The head has been away since {since[11:19]}", head.address)
+    page.expect_text("#banner", "The head has been away since", since[11:19], head.address)
     page.expect("#freshness", ["Stale"])
     page.driver.refresh()
-    page.expect_text("#banner", f"since {since[11:19]}")
+    page.expect_text("#banner", since[11:19])
     page.expect(NAMES, ["a"])
     head.start()
     page.expect("#banner", [""])
@@ -133,6 +134,23 @@ def test_a_page_that_gets_no_stream_says_so(cluster, herd, page):
         stream.close()
     page.expect("#living b", ["12", "0", "0"])
     page.expect("#banner", [""])
+
+
+def test_more_tabs_than_a_browser_has_connections_all_work_with_a_password(cluster, herd, page):
+    password = cluster.write("password", "correct-horse-battery")
+    password.chmod(0o600)
+    dashboard = cluster.new_dashboard("--password-file", password).start()
+    url = f"http://anyone:correct-horse-battery@{dashboard.address}/?view=nodes&find=n12"
+    page.open(url)
+    page.expect(".rows .badge", ["alive"])
+    with contextlib.ExitStack() as tabs:
+        for _ in range(6):
+            tabs.enter_context(page.new_tab())
+            page.open(url)
+            page.expect(".rows .badge", ["alive"])
+        herd.disconnect("n12")
+        page.expect(".rows .badge", ["suspect"])
+    page.expect(".rows .badge", ["suspect"])
 
 
 def test_a_hold_is_announced_and_an_amendment_replaces_the_reason(cluster, page):
@@ -209,11 +227,12 @@ def test_a_node_has_its_drain_leases_and_lives_and_a_request_its_explanation(clu
     cluster.cli("drain", "n2", "--message", "new kernel", "--deadline", "50m")
     url = cluster.start_dashboard().url
     page.open(url + "?node=n2")
-    page.expect_text("#drain", "Draining: maintenance", "new kernel", "49m")
+    page.expect_text("#drain", "Draining: maintenance", "new kernel", " left")
     page.expect_text("#resources", "2 of 8 free", "64 GiB of 64 GiB free")
     page.expect_text("#held", lease[:8], "gpu=a100", "cpu=6")
     page.expect_text("#lives li:nth-child(2)", "out-of-memory", "declared", "the trainer took it")
     left = page.read("[role=timer]")
+    assert re.fullmatch(r"4\dm( \d+s)? left|50m left", left[0])
     wait_until(lambda: page.read("[role=timer]") != left, "the countdown to move")
     page.click("#lives li:nth-child(2) a")
     page.expect_text("#death", "Unexpected death: out-of-memory")

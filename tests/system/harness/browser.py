@@ -1,5 +1,6 @@
 """Headless Chromium, driven as a reader would drive it."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -62,6 +63,16 @@ class Browser:
 
     def open(self, url):
         self.driver.get(url)
+
+    @contextlib.contextmanager
+    def new_tab(self):
+        before = self.driver.current_window_handle
+        self.driver.switch_to.new_window("tab")
+        try:
+            yield
+        finally:
+            self.driver.close()
+            self.driver.switch_to.window(before)
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)
