@@ -14,6 +14,7 @@ import pytest
 from harness import BRIEF_TIMEOUT, forms, wait_until
 from harness.browser import DOWN, END, ENTER, PHONE, RIGHT, TAB, Browser
 from harness.herd import UNHURRIED, Herd
+from test_full_disk import FULL, overflow, start_on_a_disk
 
 pytestmark = pytest.mark.plain
 
@@ -22,6 +23,7 @@ LABEL = "e.getAttribute('aria-label')"
 NAMES = ".rows .name"
 FOCUS = ":focus"
 MOST_STREAMS = 128
+MOST_DEATHS = 10_000
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +125,16 @@ def test_the_banner_comes_and_goes(cluster, page):
     page.expect("#banner", [""])
     page.expect("#freshness", ["Live"])
     wait_until(lambda: sorted(page.read(NAMES)) == ["a", "b"], "the node that joined meanwhile")
+
+
+def test_an_unhealthy_head_is_announced(cluster, page):
+    head, disk = start_on_a_disk(cluster)
+    page.open(cluster.start_dashboard().url)
+    page.expect_text("main", "There are no nodes")
+    overflow(head, disk)
+    page.expect_text("#banner", "The head is unhealthy", FULL)
+    disk.make_room()
+    page.expect("#banner", [""])
 
 
 def test_a_page_that_gets_no_stream_says_so(cluster, herd, page):
@@ -394,3 +406,12 @@ def test_a_large_fleet_takes_few_elements_and_holds_still(cluster, page, size):
     herd.add("a-new-first")
     page.expect("#nodes", [str(size + 2)], "e.getAttribute('aria-rowcount')")
     assert page.run(in_the_middle) == before
+
+    page.click("nav a", "Deaths")
+    for name in ["a-new-first", *(f"n{i}" for i in range(size - 40))]:
+        herd.end(name, "crashed")
+    counted = f"{size + 1} in the last 24h" if size < MOST_DEATHS else f"{MOST_DEATHS:,} since"
+    page.expect_text("[aria-label=Deaths] header", counted)
+    report("all the others die")
+    page.click(".brand")
+    page.expect_text("#unexpected", f"{size + 1:,} down now")
