@@ -2,7 +2,10 @@ client_sources = files(
   'api/backup.c',
   'api/call.c',
   'api/client.c',
+  'api/forks.c',
+  'api/kept_log.c',
   'api/lease.c',
+  'api/lease_info.c',
   'api/member.c',
   'api/node.c',
   'api/objects.c',
@@ -31,10 +34,14 @@ client_lib = static_library('client', client_sources,
 )
 client = declare_dependency(link_with: client_lib, dependencies: common)
 
-# It exports only what muster.h declares. Muster's own programs link the static one above.
+# Muster's own programs link the static one above. This one cannot be unloaded, since nng's threads
+# outlive every client.
+exports = meson.current_source_dir() / 'libmuster.sym'
 libmuster = shared_library('muster',
   link_whole: client_lib,
   dependencies: common,
+  link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete'],
+  link_depends: exports,
   version: meson.project_version(),
   soversion: '0',
   install: true,

@@ -18,17 +18,32 @@
  * it came from. Arguments are copied. Text is UTF-8.
  *
  * Errors. A function that can fail returns NULL or false and, unless its last argument is NULL,
- * stores an error there. A setter never fails: a bad value fails the call that uses it.
+ * stores an error there. A setter never fails: after a bad value, every call that is given that
+ * object fails with MUSTER_INVALID.
+ *
+ * Waiting. A function that takes a `timeout` waits no longer than that, and 0 only looks. After
+ * MUSTER_TIMED_OUT the work goes on, and the same call takes up the wait again. A signal does not
+ * cut a wait short, so a caller that must react to one waits in slices, or polls muster_fd().
+ *
+ * Losing the head. The library dials again for ever, sends requests again, and resumes watches,
+ * leases and lives. Only the reconnect timeout makes a call fail, with MUSTER_UNREACHABLE.
  *
  * Threads. Each client runs threads of its own, which block all signals, so nothing that the
  * caller does can delay a heartbeat. Any thread may use a client, a member, a call or a watch, but
- * none may be using an object while it is freed or closed. Options, profiles and requests belong
- * to one thread at a time. Results, events and nodes never change.
+ * none may be using an object while it is freed or closed: muster_shutdown() and the _cancel
+ * functions get the others out first. Options, profiles and requests belong to one thread at a
+ * time. Results, events, errors and nodes never change.
+ *
+ * Forks. Those threads do not cross a fork(). In the child of a process that has ever connected or
+ * joined, whatever needs a client fails with MUSTER_FORKED, and closing one does nothing, so the
+ * parent's node and leases are safe. Connect after the fork, or exec.
  *
  * Time. Durations are milliseconds, and times are milliseconds since 1970.
  *
  * Names of states, reasons and event types are text, because later versions will add to them.
- * The library never prints or exits. It aborts only if memory runs out.
+ * The library never prints, exits or takes a signal. It aborts only if memory runs out.
+ *
+ * Build with `pkg-config --cflags --libs muster`. Later versions only add to this header.
  */
 #ifndef MUSTER_H
 #define MUSTER_H
@@ -54,6 +69,8 @@ typedef struct muster_call muster_call;
 typedef struct muster_result muster_result;
 typedef struct muster_watch muster_watch;
 typedef struct muster_lease muster_lease;
+typedef struct muster_lease_info muster_lease_info;
+typedef struct muster_download muster_download;
 typedef struct muster_event muster_event;
 typedef struct muster_node muster_node;
 typedef struct muster_profile muster_profile;
@@ -79,6 +96,7 @@ typedef enum muster_code {
     MUSTER_NODE_DIED = 9,    /* under a lease: muster_error_node() says how */
     MUSTER_CANCELLED = 10,   /* by the caller, or because the client was closed */
     MUSTER_LEASE_ENDED = 11, /* it was released or ran out, or its holder was away too long */
+    MUSTER_FORKED = 12,      /* this is the child of a process that used the library */
 } muster_code;
 
 muster_code muster_error_code(const muster_error *error);
@@ -122,19 +140,31 @@ void muster_options_set_reconnect_timeout(muster_options *options, int64_t durat
 /* How many bytes of requests may be waiting for their answers. 16 MiB by default. */
 void muster_options_set_queue_limit(muster_options *options, size_t bytes);
 void muster_options_set_log(muster_options *options, muster_log_hook *hook, void *context);
+/*
+ * Keeps the newest 256 lines for muster_log_next(). This is for a language whose callbacks take a
+ * lock or wait for a collector, where a hook could delay a heartbeat.
+ */
+void muster_options_set_keep_log(muster_options *options, bool keep);
 
 /* Returns at once, and connects and reconnects in the background. `options` may be NULL. */
 muster_client *muster_connect(const muster_options *options, muster_error **error);
-/* Its calls and watches end with MUSTER_CANCELLED. They must still be freed, before or after. */
+/*
+ * Disconnects, with no goodbye. Every call, watch and lease of the client, now and later, ends with
+ * MUSTER_CANCELLED, and threads that wait for one return. It may be called again, from any thread.
+ */
+void muster_shutdown(muster_client *client);
+/* Shuts it down and frees it. Its calls and watches must still be freed, before or after. */
 void muster_close(muster_client *client);
 
 /* For how long the head has been away, or -1 while it answers. */
 int64_t muster_stale(muster_client *client);
+/* Takes the oldest line that was kept, or NULL. `level` may be NULL. */
+char *muster_log_next(muster_client *client, muster_level *level);
 
 /*
- * For an event loop: a descriptor that turns readable when a call has finished, a watch has
- * events, or the connection or the member has changed. Then call muster_fd_clear(), and ask each
- * of them with a timeout of 0 until it has nothing more.
+ * For an event loop: a descriptor that turns readable when anything that can be waited for has
+ * news, a log line was kept, or the connection has changed. Then call muster_fd_clear(), and ask
+ * each of them with a timeout of 0 until it has nothing more. Neither read nor close it.
  */
 int muster_fd(muster_client *client);
 void muster_fd_clear(muster_client *client);
@@ -143,11 +173,11 @@ void muster_fd_clear(muster_client *client);
 
 /* With the settings that each takes. Every one takes a timeout. */
 typedef enum muster_operation {
-    /* The head's health and counts, as JSON. */
+    /* The head's health and counts, as JSON and through muster_result_number(). */
     MUSTER_STATUS = 1,
     /* Alive and suspect nodes, by name: selector, state, all, missing. */
     MUSTER_NODES = 2,
-    /* One node, followed by the other lives of its name, newest first: node. */
+    /* One node and then the other lives of its name, newest first, and its leases: node. */
     MUSTER_NODE = 3,
     /* Dead lives, newest first: selector, since, reason, unexpected, count. */
     MUSTER_DEATHS = 4,
@@ -178,7 +208,7 @@ typedef enum muster_operation {
      * client. muster_lease_open() holds one, and also takes holder_timeout.
      */
     MUSTER_PLACE = 13,
-    /* Held leases and then waiting requests, as JSON: waiting. */
+    /* Held leases and then waiting requests: waiting. */
     MUSTER_LEASES = 14,
     /* Ends a lease, or a request that waits: lease. */
     MUSTER_RELEASE = 15,
@@ -247,17 +277,26 @@ void muster_request_set_holder_timeout(muster_request *request, int64_t duration
 void muster_request_set_dry_run(muster_request *request, bool dry_run);
 /* Gives up after this long: MUSTER_TIMED_OUT, or MUSTER_UNREACHABLE if the head is away then. */
 void muster_request_set_timeout(muster_request *request, int64_t duration);
+/*
+ * The calling thread will wait for this one before it starts another. It then waits its turn behind
+ * a full queue, as in muster_run(), where it would get MUSTER_QUEUE_FULL.
+ */
+void muster_request_set_blocking(muster_request *request, bool blocking);
 
 /*
- * Sends the request and waits for its answer, and first for room in the queue. Requests reach the
+ * A selector in the map form, for any of the setters above. Each value is v, !v, in(a,b), !in(a,b),
+ * exists() or !exists(). What is wrong with it is reported where it is used.
+ */
+char *muster_selector_of_map(const char *const keys[], const char *const values[], size_t count);
+
+/*
+ * Sends the request and waits for its answer, behind a full queue if need be. Requests reach the
  * head in order. One that a lost connection cuts short is sent again, and takes effect once.
  */
 muster_result *muster_run(muster_client *client, const muster_request *request,
                           muster_error **error);
 /* MUSTER_NODES with only a selector, which may be NULL. */
 muster_result *muster_nodes(muster_client *client, const char *selector, muster_error **error);
-/* Writes a consistent copy of the head's state and identity, which only its owner may read. */
-bool muster_backup(muster_client *client, const char *path, muster_error **error);
 
 /* Like muster_run(), but never waits: with no room in the queue it is MUSTER_QUEUE_FULL. */
 muster_call *muster_start(muster_client *client, const muster_request *request,
@@ -276,11 +315,58 @@ size_t muster_result_count(const muster_result *result);
 const muster_node *muster_result_node(const muster_result *result, size_t index);
 /* The ids of the leases that it gives; NULL past the end, and for a dry run. */
 const char *muster_result_lease(const muster_result *result, size_t index);
+/* The same in full; NULL past the end. */
+const muster_lease_info *muster_result_lease_info(const muster_result *result, size_t index);
+/*
+ * A number in the JSON of MUSTER_STATUS, by its part and name: "nodes" and "alive", or "deaths" and
+ * "preempted". True is 1. What is not there is 0, so "hold" and "silent" is 0 unless there is a
+ * hold.
+ */
+double muster_result_number(const muster_result *result, const char *part, const char *name);
 /* What the operation gives as text, or "". */
 const char *muster_result_text(const muster_result *result);
 /* What the command line prints with --json. */
 char *muster_result_json(const muster_result *result);
 void muster_result_free(muster_result *result);
+
+/* ---- Backups ---- */
+
+/* Writes a consistent copy of the head's state and identity, which only its owner may read. */
+bool muster_backup(muster_client *client, const char *path, muster_error **error);
+
+/* The same in steps, for one thread at a time. The file is replaced only once the copy is whole. */
+muster_download *muster_download_open(muster_client *client, const char *path,
+                                      muster_error **error);
+/* Writes what arrives. True once the file is in place. Any error but MUSTER_TIMED_OUT is final. */
+bool muster_download_wait(muster_download *download, int64_t timeout, muster_error **error);
+/* Abandons it, if it is not finished. */
+void muster_download_close(muster_download *download);
+
+/* ---- Leases as they are listed ---- */
+
+const char *muster_lease_info_id(const muster_lease_info *info);
+/* "held" or "waiting" in a list. */
+const char *muster_lease_info_state(const muster_lease_info *info);
+/* USER@HOST, on the word of whoever asked. */
+const char *muster_lease_info_by(const muster_lease_info *info);
+/* When it was granted, or began to wait. */
+int64_t muster_lease_info_since(const muster_lease_info *info);
+/* 0 unless it is held and has a TTL. */
+int64_t muster_lease_info_expires(const muster_lease_info *info);
+bool muster_lease_info_detached(const muster_lease_info *info);
+/* What was asked for. muster_lease_info_json() has the rest of it. */
+const char *muster_lease_info_selector(const muster_lease_info *info);
+int64_t muster_lease_info_count(const muster_lease_info *info);
+double muster_lease_info_resource(const muster_lease_info *info, const char *name);
+const char *muster_lease_info_resource_name(const muster_lease_info *info, size_t index);
+/* Of its nodes; NULL past the end. */
+const char *muster_lease_info_node_id(const muster_lease_info *info, size_t index);
+const char *muster_lease_info_node_name(const muster_lease_info *info, size_t index);
+/* "impossible" or "busy" while it waits, and otherwise NULL. */
+const char *muster_lease_info_waiting(const muster_lease_info *info);
+/* Why, in words, or NULL. Only the oldest 100 in a list say. */
+char *muster_lease_info_explanation(const muster_lease_info *info);
+char *muster_lease_info_json(const muster_lease_info *info);
 
 /* ---- Holding a lease ---- */
 
@@ -298,11 +384,12 @@ muster_lease *muster_lease_open(muster_client *client, const muster_request *req
  */
 muster_result *muster_lease_next(muster_lease *lease, int64_t timeout, muster_error **error);
 /*
- * Gives it back, or withdraws the request, and waits up to `timeout` for the head to say so. That
- * goes on in the background if need be. A thread in muster_lease_next() gets MUSTER_CANCELLED.
+ * Gives it back, or withdraws the request, and waits for the head to say so. Even if that fails,
+ * the client goes on trying while it lives. A thread in muster_lease_next() gets MUSTER_CANCELLED.
  */
 bool muster_lease_release(muster_lease *lease, int64_t timeout, muster_error **error);
-/* Releases it first, if it has not ended, waiting up to 3 s. */
+/* Releases it first, waiting up to 3 s, unless it has ended or muster_lease_release() was called.
+ */
 void muster_lease_close(muster_lease *lease);
 
 /* ---- Watching ---- */
@@ -337,6 +424,8 @@ const char *muster_event_cursor(const muster_event *event);
 const char *muster_event_message(const muster_event *event);
 /* The node as it stood after the change, or NULL. */
 const muster_node *muster_event_node(const muster_event *event);
+/* The reason that an "amended" event replaces, or NULL. */
+const char *muster_event_was(const muster_event *event);
 /* The nodes of a "reset"; NULL past the end. */
 const muster_node *muster_event_snapshot(const muster_event *event, size_t index);
 char *muster_event_json(const muster_event *event);
@@ -347,6 +436,8 @@ void muster_event_free(muster_event *event);
 const char *muster_node_id(const muster_node *node);
 const char *muster_node_name(const muster_node *node);
 const char *muster_node_address(const muster_node *node);
+/* That of its agent, or of the library with which it joined. */
+const char *muster_node_version(const muster_node *node);
 /* "alive", "suspect" or "dead". */
 const char *muster_node_state(const muster_node *node);
 int64_t muster_node_joined(const muster_node *node);
@@ -360,11 +451,16 @@ double muster_node_resource(const muster_node *node, const char *name);
 /* What no lease has taken of it; 0 once the node is dead. */
 double muster_node_available(const muster_node *node, const char *name);
 const char *muster_node_resource_name(const muster_node *node, size_t index);
-/* These four are NULL or 0 unless the node has a drain; the deadline also if that has none. */
+/* How many leases it has, and for how long it has had none. The second is 0 in an event. */
+int64_t muster_node_leases(const muster_node *node);
+int64_t muster_node_idle(const muster_node *node);
+/* These five are NULL, false or 0 unless the node has a drain; the deadline also if that has none.
+ */
 const char *muster_node_drain_reason(const muster_node *node);
 const char *muster_node_drain_message(const muster_node *node);
 const char *muster_node_drain_by(const muster_node *node);
 int64_t muster_node_drain_deadline(const muster_node *node);
+bool muster_node_drain_leave(const muster_node *node);
 /* These five are NULL, false or 0 unless the node is dead. */
 const char *muster_node_death_reason(const muster_node *node);
 bool muster_node_death_expected(const muster_node *node);
@@ -409,6 +505,9 @@ bool muster_member_update(muster_member *member, const muster_profile *profile,
  */
 bool muster_member_leave(muster_member *member, const char *reason, const char *message,
                          muster_error **error);
+/* The same, but it gives MUSTER_TIMED_OUT if those 3 s are still running after `timeout`. */
+bool muster_member_leave_within(muster_member *member, const char *reason, const char *message,
+                                int64_t timeout, muster_error **error);
 /* Leaves first, as "stopped", if it has not left. */
 void muster_member_close(muster_member *member);
 

@@ -58,6 +58,10 @@ enum {
     /* One answer from a cloud's metadata service, with its headers. */
     LIMIT_CLOUD_ANSWER = 256 * KIB,
     LIMIT_CLOUD_MS = 5000,
+    /* For the head to acknowledge a goodbye. */
+    LIMIT_GOODBYE_MS = 3000,
+    /* Lines of log that libmuster keeps for a caller who does not take them. */
+    LIMIT_KEPT_LOG = 256,
     /* For an agent to tidy up and exit, once its goodbye is over. */
     LIMIT_EXIT_MS = 10000,
     /* Between the SIGTERM and the SIGKILL that stop a wrapped command. */

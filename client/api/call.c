@@ -157,37 +157,34 @@ static size_t weigh(const struct request *request)
                : bytes.size + sizeof(muster_call) + sizeof *request;
 }
 
-static bool wait_for_room(muster_client *client, size_t weight, bool blocks, millis deadline,
-                          struct error *error)
+/*
+ * A thread that blocks has one request at a time, so it may as well wait in the queue as before it:
+ * that keeps the order, and starts its timeouts. One request always fits, so that no limit is too
+ * small to get anything done.
+ */
+static bool check_room(const muster_client *client, size_t weight, bool blocks, struct error *error)
 {
-    /* One request always fits, so that no limit is too small to get anything done. */
-    while (weight > 0 && client->queued > 0 && client->queued + weight > client->queue_limit) {
-        if (blocks && client_await(client, deadline))
-            continue;
-        enum error_code late = client->link.connected ? ERROR_TIMED_OUT : ERROR_UNREACHABLE;
-        return FAIL(error, blocks ? late : ERROR_QUEUE_FULL,
-                    "requests waiting for the head have filled the queue of %zu bytes",
-                    client->queue_limit);
-    }
-    return true;
+    return blocks || weight == 0 || client->queued == 0 ||
+           client->queued + weight <= client->queue_limit ||
+           FAIL(error, ERROR_QUEUE_FULL,
+                "requests waiting for the head have filled the queue of %zu bytes",
+                client->queue_limit);
 }
 
-muster_call *call_start(muster_client *client, const muster_request *request, bool blocks,
-                        struct error *error)
+muster_call *call_start(muster_client *client, const muster_request *request, struct error *error)
 {
-    if (!request_check(request, error))
+    if (!check_not_forked(error) || !request_check(request, error))
         return NULL;
     size_t weight = weigh(&request->request);
-    millis deadline = after(clock_now(), request->timeout);
 
     muster_call *call = NULL;
     pthread_mutex_lock(&client->lock);
-    if (wait_for_room(client, weight, blocks, deadline, error)) {
+    if (client_check_open(client, error) && check_room(client, weight, request->blocking, error)) {
         call = NEW(muster_call);
         *call =
-            (muster_call){client, request->request.op, weight, .references = 2, .attached = true};
+            (muster_call){client,          request->request.op, weight, .timeout = request->timeout,
+                          .references = 2, .attached = true};
         shape_copy_into(&request_shape, &call->request, &request->request);
-        call->timeout = deadline == NEVER ? NEVER : millis_max(deadline - clock_now(), 0);
         call->cursor = xstrdup(request->request.cursor);
         client->references++;
         client->queued += weight;
@@ -219,24 +216,20 @@ void call_finish_parcel(muster_call *call)
     mark_dirty(call);
 }
 
-static muster_call *start_single(muster_client *client, const muster_request *request, bool blocks,
-                                 muster_error **error)
+muster_call *muster_start(muster_client *client, const muster_request *request,
+                          muster_error **error)
 {
     struct error why = {ERROR_INVALID,
                         "that request is for muster_watch_open() or muster_lease_open()"};
     muster_call *call =
-        request_streams(&request->request) ? NULL : call_start(client, request, blocks, &why);
+        request_streams(&request->request) ? NULL : call_start(client, request, &why);
     return call ? call : give_error(error, &why);
-}
-
-muster_call *muster_start(muster_client *client, const muster_request *request,
-                          muster_error **error)
-{
-    return start_single(client, request, false, error);
 }
 
 bool muster_call_wait(muster_call *call, int64_t timeout)
 {
+    if (is_forked())
+        return true;
     millis deadline = after(clock_now(), duration_given(timeout));
     pthread_mutex_lock(&call->client->lock);
     while (!call->over && client_await(call->client, deadline))
@@ -249,6 +242,8 @@ bool muster_call_wait(muster_call *call, int64_t timeout)
 muster_result *muster_call_result(muster_call *call, muster_error **error)
 {
     struct error why;
+    if (!check_not_forked(&why))
+        return give_error(error, &why);
     muster_result *result = NULL;
     pthread_mutex_lock(&call->client->lock);
     const struct parcel *parcel = call_next_parcel(call, NEVER, &why);
@@ -263,6 +258,8 @@ muster_result *muster_call_result(muster_call *call, muster_error **error)
 void muster_call_cancel(muster_call *call)
 {
     static const struct error cancelled = {ERROR_CANCELLED, "the request was cancelled"};
+    if (is_forked())
+        return;
     pthread_mutex_lock(&call->client->lock);
     if (!call->over) {
         end(call, &cancelled);
@@ -274,7 +271,7 @@ void muster_call_cancel(muster_call *call)
 
 void muster_call_free(muster_call *call)
 {
-    if (!call)
+    if (!call || is_forked())
         return;
     muster_client *client = call->client;
     muster_call_cancel(call);
@@ -288,7 +285,9 @@ void muster_call_free(muster_call *call)
 muster_result *muster_run(muster_client *client, const muster_request *request,
                           muster_error **error)
 {
-    muster_call *call = start_single(client, request, true, error);
+    muster_request blocking = *request;
+    blocking.blocking = true;
+    muster_call *call = muster_start(client, &blocking, error);
     muster_result *result = call ? muster_call_result(call, error) : NULL;
     muster_call_free(call);
     return result;

@@ -37,6 +37,11 @@ bool client_await(muster_client *client, millis deadline)
     return true;
 }
 
+bool client_check_open(const muster_client *client, struct error *error)
+{
+    return !client->closed || FAIL(error, ERROR_CANCELLED, "the client was closed");
+}
+
 static void on_change(struct driver *driver)
 {
     muster_client *client = CONTAINER_OF(driver, muster_client, driver);
@@ -53,6 +58,11 @@ static void on_log(struct driver *driver, enum log_level level, const char *line
     muster_client *client = CONTAINER_OF(driver, muster_client, driver);
     if (client->log)
         client->log(client->log_context, (muster_level)level, line);
+    if (client->keep_log) {
+        pthread_mutex_lock(&client->lock);
+        kept_log_add(client, level, line);
+        pthread_mutex_unlock(&client->lock);
+    }
 }
 
 static void obey(struct task *task)
@@ -83,6 +93,7 @@ static void obey(struct task *task)
     driver_schedule(driver);
     if (closed) {
         driver_stop(driver);
+        calls_abandon(client);
         loop_stop(driver->loop);
     }
 }
@@ -102,6 +113,7 @@ static muster_client *client_new(const muster_options *options)
     client->queue_limit = options->queue_limit;
     client->log = options->log;
     client->log_context = options->log_context;
+    client->keep_log = options->keep_log;
     client->references = 1;
     client->link.away_since = clock_now();
     client->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -123,6 +135,7 @@ void client_unlock_unref(muster_client *client)
         return;
     if (client->fd >= 0)
         close(client->fd);
+    kept_log_clear(client);
     member_status_clear(&client->member);
     shape_free(&profile_shape, client->new_profile);
     shape_free(&goodbye_shape, client->goodbye);
@@ -158,7 +171,6 @@ static bool start(muster_client *client, const muster_options *options,
 static void release(muster_client *client)
 {
     driver_close(&client->driver);
-    calls_abandon(client);
     pthread_mutex_lock(&client->lock);
     client_unlock_unref(client);
 }
@@ -166,6 +178,9 @@ static void release(muster_client *client)
 muster_client *client_open(const muster_options *options, const struct membership *membership,
                            const char *state_file, struct error *error)
 {
+    if (!check_not_forked(error))
+        return NULL;
+    forks_watch();
     muster_options *defaults = options ? NULL : muster_options_new();
     options = options ? options : defaults;
     muster_client *client = client_new(options);
@@ -184,14 +199,22 @@ muster_client *muster_connect(const muster_options *options, muster_error **erro
     return client ? client : give_error(error, &why);
 }
 
-void muster_close(muster_client *client)
+void muster_shutdown(muster_client *client)
 {
-    if (!client)
+    if (is_forked())
         return;
     pthread_mutex_lock(&client->lock);
     client_post(client);
     client->closed = true;
+    client_announce(client);
     pthread_mutex_unlock(&client->lock);
+}
+
+void muster_close(muster_client *client)
+{
+    if (!client || is_forked())
+        return;
+    muster_shutdown(client);
     pthread_join(client->thread, NULL);
     release(client);
 }
@@ -210,6 +233,8 @@ millis client_last_turn(muster_client *client)
 
 int64_t muster_stale(muster_client *client)
 {
+    if (is_forked())
+        return MUSTER_NEVER;
     struct link_status status;
     client_link_status(client, &status);
     return status.connected ? -1 : clock_now() - status.away_since;
@@ -222,6 +247,9 @@ int muster_fd(muster_client *client)
 
 void muster_fd_clear(muster_client *client)
 {
+    /* The descriptor is the parent's too. */
+    if (is_forked())
+        return;
     eventfd_t count;
     pthread_mutex_lock(&client->lock);
     eventfd_read(client->fd, &count);

@@ -9,13 +9,18 @@
 #define DEFAULT_HOLDER_TIMEOUT MINUTE
 #define CLOSE_WAIT (3 * SECOND)
 
+char *explanation_of(const struct lease *lease)
+{
+    AUTO_JSON json_t *explanation = json_loads(or_empty(lease->explanation), 0, NULL);
+    return xstrdup(json_string_value(json_object_get(explanation, "text")));
+}
+
 static muster_error *error_of_lease(struct lease *lease)
 {
     struct buf message = {0};
     enum error_code code = lease->state == LEASE_NODE_DIED ? ERROR_NODE_DIED : ERROR_LEASE_ENDED;
     if (lease->state == LEASE_BUSY || lease->state == LEASE_IMPOSSIBLE) {
-        AUTO_JSON json_t *explanation = json_loads(or_empty(lease->explanation), 0, NULL);
-        const char *text = json_string_value(json_object_get(explanation, "text"));
+        AUTO_FREE char *text = explanation_of(lease);
         buf_puts(&message, text ? text : "no node matches");
         code = ERROR_NO_MATCH;
     } else {
@@ -55,7 +60,7 @@ muster_lease *muster_lease_open(muster_client *client, const muster_request *req
     /* A timeout would end the lease too, so it bounds only the wait. */
     held.request.wait = millis_min(held.request.wait, held.timeout);
     held.timeout = NEVER;
-    muster_call *call = call_start(client, &held, false, &why);
+    muster_call *call = call_start(client, &held, &why);
     if (!call)
         return give_error(error, &why);
     memcpy(call->key, held.request.key, TOKEN_SIZE);
@@ -66,6 +71,8 @@ muster_result *muster_lease_next(muster_lease *lease, int64_t timeout, muster_er
 {
     muster_call *call = (muster_call *)lease;
     struct error why;
+    if (!check_not_forked(&why))
+        return give_error(error, &why);
     muster_result *result = NULL;
     pthread_mutex_lock(&call->client->lock);
     const struct parcel *parcel =
@@ -81,32 +88,46 @@ muster_result *muster_lease_next(muster_lease *lease, int64_t timeout, muster_er
     return result ? result_or_refusal(result, error) : give_error(error, &why);
 }
 
+/* The one call that asks the head to release it, or NULL if there is nothing to release. */
+static muster_call *start_release(muster_call *call)
+{
+    /* No lock of a client may be held here, and two threads must not both ask. */
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    if (!muster_call_wait(call, 0)) {
+        /* Cancelling releases it in the background. This asks the same, for the answer's sake. */
+        muster_call_cancel(call);
+        muster_request request = {{.op = OP_RELEASE, .lease = call->key}, NEVER, .blocking = true};
+        call->release = call_start(call->client, &request, &(struct error){0});
+    }
+    muster_call *release = call->release;
+    pthread_mutex_unlock(&turn);
+    return release;
+}
+
 bool muster_lease_release(muster_lease *lease, int64_t timeout, muster_error **error)
 {
-    muster_call *call = (muster_call *)lease;
-    pthread_mutex_lock(&call->client->lock);
-    bool over = call->over;
-    pthread_mutex_unlock(&call->client->lock);
-    if (over)
+    struct error why;
+    if (!check_not_forked(&why))
+        return give_error(error, &why);
+    muster_call *release = start_release((muster_call *)lease);
+    if (!release)
         return true;
-
-    /* Cancelling releases it in the background. This asks the same, for the sake of the answer. */
-    muster_call_cancel(call);
-    muster_request request = {{.op = OP_RELEASE, .lease = call->key}, duration_given(timeout)};
-    muster_error *why = NULL;
-    muster_result_free(muster_run(call->client, &request, &why));
-    bool released = !why || muster_error_code(why) == MUSTER_NOT_FOUND;
-    if (released || !error)
-        muster_error_free(why);
-    else
-        *error = why;
-    return released;
+    pthread_mutex_lock(&release->client->lock);
+    bool answered = call_next_parcel(release, after(clock_now(), duration_given(timeout)), &why);
+    pthread_mutex_unlock(&release->client->lock);
+    if (!answered && why.code == ERROR_TIMED_OUT)
+        error_set(&why, ERROR_TIMED_OUT, "the head has not confirmed the release yet");
+    return answered || why.code == ERROR_NOT_FOUND || give_error(error, &why);
 }
 
 void muster_lease_close(muster_lease *lease)
 {
-    if (!lease)
+    muster_call *call = (muster_call *)lease;
+    if (!lease || is_forked())
         return;
-    muster_lease_release(lease, CLOSE_WAIT, NULL);
-    muster_call_free((muster_call *)lease);
+    if (!call->release)
+        muster_lease_release(lease, CLOSE_WAIT, NULL);
+    muster_call_free(call->release);
+    muster_call_free(call);
 }

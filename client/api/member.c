@@ -79,12 +79,15 @@ void member_abandon(muster_member *member)
 }
 
 /* Waits for a final phase. */
-static bool await_end(muster_client *client, struct error *error)
+static bool await_end(muster_client *client, millis deadline, struct error *error)
 {
     pthread_mutex_lock(&client->lock);
-    while (client->member.phase < MEMBER_LEFT)
-        client_await(client, NEVER);
-    *error = client->member.problem;
+    while (client->member.phase < MEMBER_LEFT && !client->closed && client_await(client, deadline))
+        continue;
+    if (client->member.phase >= MEMBER_LEFT)
+        *error = client->member.problem;
+    else if (client_check_open(client, error))
+        error_set(error, ERROR_TIMED_OUT, "the head has not acknowledged the goodbye yet");
     pthread_mutex_unlock(&client->lock);
     return error->code == ERROR_NONE;
 }
@@ -115,7 +118,7 @@ bool member_report_exit(const muster_options *options, const struct member_setup
     if (saved && add_report(saved, setup, report, &unsaved)) {
         struct membership membership = {setup->profile, setup->boot, saved, .report_only = true};
         muster_client *client = client_open(options, &membership, setup->state_file, error);
-        done = client && await_end(client, error);
+        done = client && await_end(client, NEVER, error);
         muster_close(client);
     }
     shape_free(&saved_life_shape, saved);
@@ -141,6 +144,8 @@ static void explain_absence(const muster_client *client, struct error *error)
 {
     const struct member_status *status = &client->member;
     const struct error *problem = status->problem.code ? &status->problem : &client->link.problem;
+    if (!client_check_open(client, error))
+        return;
     if (status->phase == MEMBER_JOINING)
         error_set(error, ERROR_TIMED_OUT, "not joined yet%s%s", problem->code ? ": " : "",
                   problem->message);
@@ -155,11 +160,15 @@ muster_node *muster_member_wait(muster_member *member, int64_t timeout, muster_e
     muster_client *client = muster_member_client(member);
     millis deadline = after(clock_now(), duration_given(timeout));
     struct error why;
+    if (!check_not_forked(&why))
+        return give_error(error, &why);
     pthread_mutex_lock(&client->lock);
-    while (client->member.phase == MEMBER_JOINING && client_await(client, deadline))
+    while (client->member.phase == MEMBER_JOINING && !client->closed &&
+           client_await(client, deadline))
         continue;
-    struct node *node =
-        client->member.phase == MEMBER_JOINED ? node_ref(client->member.node) : NULL;
+    struct node *node = client->member.phase == MEMBER_JOINED && !client->closed
+                            ? node_ref(client->member.node)
+                            : NULL;
     if (!node)
         explain_absence(client, &why);
     pthread_mutex_unlock(&client->lock);
@@ -170,7 +179,7 @@ static bool is_active(muster_member *member, struct error *error)
 {
     muster_client *client = muster_member_client(member);
     pthread_mutex_lock(&client->lock);
-    bool active = client->member.phase <= MEMBER_JOINED;
+    bool active = client->member.phase <= MEMBER_JOINED && !client->closed;
     if (!active)
         explain_absence(client, error);
     pthread_mutex_unlock(&client->lock);
@@ -181,7 +190,8 @@ bool muster_member_update(muster_member *member, const muster_profile *profile,
                           muster_error **error)
 {
     struct error why;
-    struct profile *finished = is_active(member, &why) ? profile_finish(profile, &why) : NULL;
+    struct profile *finished =
+        check_not_forked(&why) && is_active(member, &why) ? profile_finish(profile, &why) : NULL;
     if (!finished)
         return give_error(error, &why);
     member_set_profile(member, finished);
@@ -192,13 +202,21 @@ bool muster_member_update(muster_member *member, const muster_profile *profile,
 bool muster_member_leave(muster_member *member, const char *reason, const char *message,
                          muster_error **error)
 {
+    return muster_member_leave_within(member, reason, message, MUSTER_NEVER, error);
+}
+
+bool muster_member_leave_within(muster_member *member, const char *reason, const char *message,
+                                int64_t timeout, muster_error **error)
+{
     struct error why;
     int chosen = REASON_STOPPED;
-    if (reason && !name_parse(reason_names, "reason", reason, &chosen, &why))
+    if (!check_not_forked(&why) ||
+        (reason && !name_parse(reason_names, "reason", reason, &chosen, &why)))
         return give_error(error, &why);
     AUTO_FREE char *text = xstrdup(message);
     member_say_goodbye(member, &(struct goodbye){chosen, reason != NULL, text});
-    return await_end(muster_member_client(member), &why) || give_error(error, &why);
+    millis deadline = after(clock_now(), duration_given(timeout));
+    return await_end(muster_member_client(member), deadline, &why) || give_error(error, &why);
 }
 
 void muster_member_close(muster_member *member)

@@ -19,6 +19,11 @@ const char *muster_node_address(const muster_node *node)
     return or_empty(node_of(node)->address);
 }
 
+const char *muster_node_version(const muster_node *node)
+{
+    return or_empty(node_of(node)->version);
+}
+
 const char *muster_node_state(const muster_node *node)
 {
     return name_of(state_names, node_of(node)->state);
@@ -63,6 +68,16 @@ const char *muster_node_resource_name(const muster_node *node, size_t index)
     return index < resources_count(resources) ? resources_at(resources, index).name : NULL;
 }
 
+int64_t muster_node_leases(const muster_node *node)
+{
+    return node_of(node)->leases;
+}
+
+int64_t muster_node_idle(const muster_node *node)
+{
+    return node_of(node)->idle;
+}
+
 const char *muster_node_drain_reason(const muster_node *node)
 {
     const struct drain *drain = node_of(node)->drain;
@@ -85,6 +100,12 @@ int64_t muster_node_drain_deadline(const muster_node *node)
 {
     const struct drain *drain = node_of(node)->drain;
     return drain ? drain->deadline : 0;
+}
+
+bool muster_node_drain_leave(const muster_node *node)
+{
+    const struct drain *drain = node_of(node)->drain;
+    return drain && drain->leave;
 }
 
 const char *muster_node_death_reason(const muster_node *node)

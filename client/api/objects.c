@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "common/wire/json.h"
 
-_Static_assert((int)MUSTER_LEASE_ENDED == (int)ERROR_LEASE_ENDED, "the codes are the same numbers");
+_Static_assert((int)MUSTER_FORKED == (int)ERROR_FORKED, "the codes are the same numbers");
 _Static_assert((int)MUSTER_LOG_INFO == (int)LEVEL_INFO, "the levels are the same numbers");
 
 static const muster_node *node_at(const node_list *nodes, size_t index)
@@ -104,6 +104,12 @@ const muster_node *muster_result_node(const muster_result *result, size_t index)
     return node_at(&result->page->nodes, index);
 }
 
+double muster_result_number(const muster_result *result, const char *part, const char *name)
+{
+    AUTO_JSON json_t *json = json_loads(or_empty(result->page->json), 0, NULL);
+    return json_number_in(json, part, name);
+}
+
 const char *muster_result_text(const muster_result *result)
 {
     return buf_text(&result->page->data);
@@ -169,6 +175,11 @@ const char *muster_event_cursor(const muster_event *event)
 const char *muster_event_message(const muster_event *event)
 {
     return or_empty(event_of(event)->message);
+}
+
+const char *muster_event_was(const muster_event *event)
+{
+    return event_of(event)->was ? reason_names[event_of(event)->was] : NULL;
 }
 
 const muster_node *muster_event_node(const muster_event *event)

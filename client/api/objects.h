@@ -19,12 +19,14 @@ struct muster_options {
     size_t queue_limit;
     muster_log_hook *log;
     void *log_context;
+    bool keep_log;
     struct error error; /* from a setter */
 };
 
 struct muster_request {
     struct request request;
     millis timeout;
+    bool blocking;
     struct error error; /* from a setter */
 };
 
@@ -55,6 +57,7 @@ struct muster_call {
     struct parcel *parcels;
     char *cursor;
     char key[TOKEN_SIZE]; /* of a held lease */
+    muster_call *release; /* of that lease, once it is asked for; the lease owns it */
     size_t consumed;      /* pages of which the session has yet to hear */
     bool dirty;           /* the loop has something to do for it */
     struct call *call;
@@ -73,6 +76,7 @@ struct muster_client {
     size_t queue_limit;
     muster_log_hook *log;
     void *log_context;
+    bool keep_log;
     int fd;
 
     pthread_mutex_t lock;
@@ -84,6 +88,8 @@ struct muster_client {
     muster_call *calls, *dirty;
     struct link_status link;
     struct member_status member;
+    struct kept_line *kept; /* oldest first */
+    size_t kept_count;
     bool let_in;
     struct profile *new_profile;
     struct goodbye *goodbye;
@@ -94,6 +100,16 @@ void *give_error(muster_error **place, const struct error *error);
 /* A public duration as ours. */
 millis duration_given(int64_t duration);
 
+/* forks.c. Before the library starts a thread. */
+void forks_watch(void);
+/* Whether this is a child in which no client works. Its locks may be held, so touch none. */
+bool is_forked(void);
+bool check_not_forked(struct error *error);
+
+/* kept_log.c. These two need the lock. */
+void kept_log_add(muster_client *client, enum log_level level, const char *line);
+void kept_log_clear(muster_client *client);
+
 /* client.c. With a `membership`, `state_file` may be given. */
 muster_client *client_open(const muster_options *options, const struct membership *membership,
                            const char *state_file, struct error *error);
@@ -102,12 +118,17 @@ void client_post(muster_client *client);
 void client_announce(muster_client *client);
 /* False once the clock_now() `deadline` has passed. */
 bool client_await(muster_client *client, millis deadline);
+/* ERROR_CANCELLED once the client is shut down. */
+bool client_check_open(const muster_client *client, struct error *error);
 /* Drops a reference, and the lock. */
 void client_unlock_unref(muster_client *client);
 
 /* lease.c. Gives the result; or frees it and gives an error, if it is of a lease that is not held.
  */
 muster_result *result_or_refusal(muster_result *result, muster_error **error);
+
+/* The words of the lease's explanation, which the caller frees, or NULL. */
+char *explanation_of(const struct lease *lease);
 
 /* placement.c. Sets one amount in `*resources`, as a caller gave it. */
 void resources_set_given(struct resources **resources, const char *name, double amount,
@@ -117,8 +138,7 @@ void resources_set_given(struct resources **resources, const char *name, double 
 bool request_check(const muster_request *request, struct error *error);
 
 /* call.c */
-muster_call *call_start(muster_client *client, const muster_request *request, bool blocks,
-                        struct error *error);
+muster_call *call_start(muster_client *client, const muster_request *request, struct error *error);
 /* Waits for a stream's next page. NULL with ERROR_NONE is its end. These two need the lock. */
 struct parcel *call_next_parcel(muster_call *call, millis deadline, struct error *error);
 void call_finish_parcel(muster_call *call);

@@ -60,3 +60,8 @@ void muster_options_set_log(muster_options *options, muster_log_hook *hook, void
     options->log = hook;
     options->log_context = context;
 }
+
+void muster_options_set_keep_log(muster_options *options, bool keep)
+{
+    options->keep_log = keep;
+}

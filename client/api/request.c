@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/wire/json.h"
 
 _Static_assert((int)MUSTER_RELEASE == (int)OP_RELEASE, "the operations are the same numbers");
 
@@ -222,4 +223,30 @@ void muster_request_set_lease(muster_request *request, const char *id)
 void muster_request_set_timeout(muster_request *request, int64_t duration)
 {
     request->timeout = duration_given(duration);
+}
+
+void muster_request_set_blocking(muster_request *request, bool blocking)
+{
+    request->blocking = blocking;
+}
+
+static void append_quoted(struct buf *out, const char *text)
+{
+    AUTO_FREE char *clean = text_clean(or_empty(text), SIZE_MAX);
+    json_append(out, json_string(clean));
+}
+
+/* Not by way of an object, which would hide a key that is given twice. */
+char *muster_selector_of_map(const char *const keys[], const char *const values[], size_t count)
+{
+    struct buf text = {0};
+    buf_puts(&text, "{");
+    for (size_t i = 0; i < count; i++) {
+        buf_puts(&text, i ? ", " : "");
+        append_quoted(&text, keys[i]);
+        buf_puts(&text, ": ");
+        append_quoted(&text, values[i]);
+    }
+    buf_puts(&text, "}");
+    return buf_take(&text);
 }

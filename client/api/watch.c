@@ -6,7 +6,7 @@ muster_watch *muster_watch_open(muster_client *client, const muster_request *req
 {
     struct error why = {ERROR_INVALID, "only MUSTER_WATCH and MUSTER_EVENTS can be watched"};
     muster_call *call = request->request.op == OP_WATCH || request->request.op == OP_EVENTS
-                            ? call_start(client, request, false, &why)
+                            ? call_start(client, request, &why)
                             : NULL;
     return call ? (muster_watch *)call : give_error(error, &why);
 }
@@ -32,6 +32,8 @@ muster_event *muster_watch_next(muster_watch *watch, int64_t timeout, muster_err
     muster_call *call = (muster_call *)watch;
     millis deadline = after(clock_now(), duration_given(timeout));
     struct error why = {0};
+    if (!check_not_forked(&why))
+        return give_error(error, &why);
     struct event *event = NULL;
     struct parcel *parcel;
     pthread_mutex_lock(&call->client->lock);
@@ -51,6 +53,8 @@ muster_event *muster_watch_next(muster_watch *watch, int64_t timeout, muster_err
 
 char *muster_watch_cursor(muster_watch *watch)
 {
+    if (is_forked())
+        return NULL;
     muster_call *call = (muster_call *)watch;
     pthread_mutex_lock(&call->client->lock);
     char *cursor = xstrdup(call->cursor);

@@ -4,7 +4,6 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 
-#define GOODBYE_WAIT (3 * SECOND)
 /* A disk that hangs holds up joining or exiting for no longer than this. */
 #define DISK_WAIT (2 * SECOND)
 /* A saved drain may have been lifted since, so the head has this long to speak first. */
@@ -129,7 +128,7 @@ void session_join(struct session *session, const struct membership *membership, 
         begin_life(session);
     member->recall_at = can_recall_drain(member) ? now + RECALL_WAIT : NEVER;
     if (member->report_only) {
-        member->give_up_at = now + GOODBYE_WAIT;
+        member->give_up_at = now + LIMIT_GOODBYE_MS;
         tell(session, MEMBER_LEAVING);
     }
     session_exit(session);
@@ -255,7 +254,7 @@ static void leave(struct session *session, const struct goodbye *goodbye)
     /* Neither waits for the other: a slow disk must not use up the seconds before a power-off. */
     save(session, life);
     speak(session);
-    member->give_up_at = session->now + GOODBYE_WAIT;
+    member->give_up_at = session->now + LIMIT_GOODBYE_MS;
     tell(session, MEMBER_LEAVING);
 }
 
@@ -426,7 +425,7 @@ void member_tick(struct session *session)
     if (member->status.phase == MEMBER_LEAVING)
         error_set(&why, ERROR_UNREACHABLE, "the head did not acknowledge the %s within %s",
                   goodbye_of(member->life) ? "goodbye" : "exit report",
-                  duration_format(GOODBYE_WAIT).text);
+                  duration_format(LIMIT_GOODBYE_MS).text);
     else
         link_explain(session, session->reconnect_timeout, &why);
     member_give_up(session, &why);

@@ -19,6 +19,7 @@ const char *const error_names[] = {
     [ERROR_NODE_DIED] = "node-died",
     [ERROR_CANCELLED] = "cancelled",
     [ERROR_LEASE_ENDED] = "lease-ended",
+    [ERROR_FORKED] = "forked",
     NULL,
 };
 

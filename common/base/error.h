@@ -23,6 +23,7 @@ enum error_code {
     ERROR_NODE_DIED,
     ERROR_CANCELLED,
     ERROR_LEASE_ENDED,
+    ERROR_FORKED,
 };
 
 /* Indexed by code, and ended by NULL. */

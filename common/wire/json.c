@@ -147,21 +147,16 @@ json_t *json_of_lease(const struct lease *lease)
     for (size_t i = 0; i < lease->nodes.count; i++)
         json_array_append_new(nodes, json_pack("{ss ss}", "id", lease->nodes.items[i]->id, "name",
                                                lease->nodes.items[i]->name));
-    bool expires = lease->ttl && lease->state == LEASE_HELD;
     json_t *object =
         json_pack("{ss ss ss so so so}", "id", lease->id, "state",
                   name_of(lease_state_names, lease->state), "by", or_empty(lease->by), "request",
                   json_of_demand(lease->demand ? lease->demand : &(struct demand){0}), "nodes",
                   nodes, "since", json_of_time(lease->time));
-    json_object_set_new(object, "expires",
-                        json_of_time(expires ? after(lease->time, lease->ttl) : 0));
+    json_object_set_new(object, "expires", json_of_time(lease_expiry(lease)));
     json_object_set_new(object, "detached", json_boolean(!lease->holder_timeout));
     json_object_set_new(object, "holder_timeout_seconds",
                         json_of_duration(lease->holder_timeout ? lease->holder_timeout : NEVER));
-    json_object_set_new(object, "waiting",
-                        lease->state != LEASE_WAITING
-                            ? json_null()
-                            : json_string(lease->impossible ? "impossible" : "busy"));
+    json_object_set_new(object, "waiting", json_pack("s?", lease_why_waiting(lease)));
     json_t *explanation = lease->explanation ? json_loads(lease->explanation, 0, NULL) : NULL;
     json_object_set_new(object, "explanation", explanation ? explanation : json_null());
     return object;
@@ -173,6 +168,12 @@ json_t *json_of_leases(const lease_list *leases)
     for (size_t i = 0; i < leases->count; i++)
         json_array_append_new(array, json_of_lease(leases->items[i]));
     return array;
+}
+
+double json_number_in(const json_t *object, const char *part, const char *name)
+{
+    const json_t *value = json_object_get(json_object_get(object, part), name);
+    return json_is_true(value) ? 1 : json_number_value(value);
 }
 
 char *json_into_text(json_t *value)

@@ -21,6 +21,9 @@ json_t *json_of_event(const struct event *event);
 json_t *json_of_lease(const struct lease *lease);
 json_t *json_of_leases(const lease_list *leases);
 
+/* The number two levels down, where true is 1 and what is missing is 0. */
+double json_number_in(const json_t *object, const char *part, const char *name);
+
 /* Takes the reference, and returns one line of text that the caller frees. */
 char *json_into_text(json_t *value) NEVER_NULL;
 /* The same, appended to `out`. */

@@ -46,6 +46,19 @@ size_t lease_weight(const struct lease *lease)
     return bytes.size;
 }
 
+millis lease_expiry(const struct lease *lease)
+{
+    bool expires = lease->ttl && lease->ttl != NEVER && lease->state == LEASE_HELD;
+    return expires ? after(lease->time, lease->ttl) : 0;
+}
+
+const char *lease_why_waiting(const struct lease *lease)
+{
+    if (lease->state != LEASE_WAITING)
+        return NULL;
+    return lease_state_names[lease->impossible ? LEASE_IMPOSSIBLE : LEASE_BUSY];
+}
+
 void lease_describe_end(const struct lease *lease, struct buf *out)
 {
     if (lease->dead && lease->dead->death)

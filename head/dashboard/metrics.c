@@ -30,12 +30,6 @@ static void single(struct buf *out, const char *name, const char *type, const ch
     buf_printf(out, "muster_%s %.15g\n", name, value);
 }
 
-static double number_in(const json_t *status, const char *part, const char *name)
-{
-    const json_t *value = json_object_get(json_object_get(status, part), name);
-    return json_is_true(value) ? 1 : json_number_value(value);
-}
-
 static double seconds_of(millis time)
 {
     return (double)time / SECOND;
@@ -70,14 +64,14 @@ static void add_head(struct buf *out, const json_t *status)
     if (started)
         when_parse(started, clock_wall(), &start, NULL);
     single(out, "head_healthy", "gauge", "Whether the head can write its store.",
-           number_in(status, "head", "healthy"));
+           json_number_in(status, "head", "healthy"));
     single(out, "head_start_time_seconds", "gauge", "When the head started.", seconds_of(start));
     single(out, "head_pauses_total", "counter", "How often the head was stopped or starved.",
-           number_in(status, "head", "pauses"));
+           json_number_in(status, "head", "pauses"));
     single(out, "head_paused_seconds_total", "counter", "For how long it was, in all.",
-           number_in(status, "head", "paused_seconds"));
+           json_number_in(status, "head", "paused_seconds"));
     single(out, "head_connections", "gauge", "The head's connections.",
-           number_in(status, "head", "connections"));
+           json_number_in(status, "head", "connections"));
     single(out, "hold", "gauge", "Whether deaths are held because most nodes are silent.",
            json_is_object(json_object_get(status, "hold")));
 }
@@ -85,13 +79,13 @@ static void add_head(struct buf *out, const json_t *status)
 static void add_nodes(struct buf *out, const json_t *status)
 {
     struct family nodes = begin(out, "nodes", "gauge", "Living nodes, by state.");
-    sample(nodes, number_in(status, "nodes", "alive"), "state=\"alive\"");
-    sample(nodes, number_in(status, "nodes", "suspect"), "state=\"suspect\"");
+    sample(nodes, json_number_in(status, "nodes", "alive"), "state=\"alive\"");
+    sample(nodes, json_number_in(status, "nodes", "suspect"), "state=\"suspect\"");
     single(out, "nodes_draining", "gauge", "Living nodes that have a drain.",
-           number_in(status, "nodes", "draining"));
+           json_number_in(status, "nodes", "draining"));
     single(out, "machines_missing", "gauge",
            "Machines that died and have not come back, the preempted and idle aside.",
-           number_in(status, "nodes", "missing"));
+           json_number_in(status, "nodes", "missing"));
 }
 
 static void add_deaths(struct buf *out, const struct copy *copy)
@@ -100,7 +94,7 @@ static void add_deaths(struct buf *out, const struct copy *copy)
                                    "Deaths on the head's record, by their reason as amended.");
     for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
         sample_reason(recorded, reason,
-                      number_in(copy_status(copy), "deaths", reason_names[reason]));
+                      json_number_in(copy_status(copy), "deaths", reason_names[reason]));
 
     CLEANUP(node_list_clear) node_list dead = {0};
     copy_deaths(copy, &dead);
@@ -127,11 +121,11 @@ static void add_resources(struct family family, json_t *resources, const char *a
 static void add_placement(struct buf *out, const json_t *status)
 {
     single(out, "leases_held", "gauge", "Leases that are held.",
-           number_in(status, "leases", "held"));
-    double impossible = number_in(status, "leases", "impossible");
+           json_number_in(status, "leases", "held"));
+    double impossible = json_number_in(status, "leases", "impossible");
     struct family waiting =
         begin(out, "requests_waiting", "gauge", "Requests that wait for nodes, by why they do.");
-    sample(waiting, number_in(status, "leases", "waiting") - impossible, "why=\"busy\"");
+    sample(waiting, json_number_in(status, "leases", "waiting") - impossible, "why=\"busy\"");
     sample(waiting, impossible, "why=\"impossible\"");
 
     json_t *resources = json_object_get(status, "resources");

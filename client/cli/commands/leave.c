@@ -6,8 +6,6 @@
 #include "common/limits.h"
 #include "common/wire/json.h"
 
-/* How long the agent waits for the head before it answers, and how long we give it to exit. */
-#define GOODBYE_WAIT (3 * SECOND)
 #define EXIT_WAIT (15 * SECOND)
 
 struct settings {
@@ -33,7 +31,7 @@ static json_t *tell_agent(struct run *run, const char *folder, struct error *err
         .reason = settings->reason ? text_find(reason_names, settings->reason) : REASON_NONE,
         .message = message,
     };
-    millis timeout = after(LIMIT_COMMAND_STOP_MS + GOODBYE_WAIT, run->common.reconnect_timeout);
+    millis timeout = after(LIMIT_COMMAND_STOP_MS + LIMIT_GOODBYE_MS, run->common.reconnect_timeout);
     char *text = local_ask(folder, &request, timeout, error);
     return text ? answer_parse(text, error) : NULL;
 }

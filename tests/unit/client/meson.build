@@ -1,5 +1,5 @@
 # These see only what a user of the library does: muster.h, the shared library and a real head.
-foreach name : ['calls', 'member', 'queue', 'settings', 'watch']
+foreach name : ['calls', 'lease', 'lifetime', 'member', 'queue', 'settings', 'watch']
   program = executable('test_client_' + name, 'test_' + name + '.c', '../main.c',
     include_directories: root,
     link_with: libmuster,

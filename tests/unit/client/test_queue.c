@@ -68,13 +68,35 @@ START_TEST(blocking_call_waits_for_room_and_nothing_is_lost)
     pthread_t blocked = start_thread(list_nodes, NULL);
     AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_NODES);
     muster_request_set_timeout(request, BRIEF);
-    assert_fails(muster_run(client, request, &error), MUSTER_UNREACHABLE, "queue");
+    assert_fails(muster_run(client, request, &error), MUSTER_UNREACHABLE, "head");
     ck_assert_int_eq(pthread_tryjoin_np(blocked, NULL), EBUSY);
 
     start_head();
     pthread_join(blocked, NULL);
     for (size_t i = 0; i < call_count; i++)
         assert_names(muster_call_result(calls[i], &error), "");
+}
+
+START_TEST(blocking_call_behind_a_full_queue_keeps_its_reconnect_timeout)
+{
+    fill_queue();
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_NODES);
+    muster_request_set_blocking(request, true);
+    muster_call *behind = muster_start(client, request, &error);
+    assert_works(behind);
+    assert_fails(start_listing(), MUSTER_QUEUE_FULL, "queue");
+    start_head();
+    assert_names(muster_call_result(behind, &error), "");
+    muster_call_free(behind);
+
+    free_calls();
+    kill_head();
+    muster_options_set_queue_limit(options, 0);
+    muster_options_set_reconnect_timeout(options, BRIEF);
+    reconnect();
+    calls[call_count++] = start_listing();
+    assert_fails(muster_nodes(client, NULL, &error), MUSTER_UNREACHABLE, "head");
+    ck_assert(muster_call_wait(calls[0], 0));
 }
 
 START_TEST(withdrawing_a_call_makes_room_at_once)
@@ -123,6 +145,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, free_calls);
     tcase_add_test(tests, full_queue_takes_no_more_memory);
     tcase_add_test(tests, blocking_call_waits_for_room_and_nothing_is_lost);
+    tcase_add_test(tests, blocking_call_behind_a_full_queue_keeps_its_reconnect_timeout);
     tcase_add_test(tests, withdrawing_a_call_makes_room_at_once);
     tcase_add_test(tests, one_request_always_fits);
     tcase_add_test(tests, requests_keep_their_order_across_a_crash);
