@@ -46,7 +46,8 @@ libmuster = shared_library('muster',
   soversion: '0',
   install: true,
 )
-install_headers('muster.h')
+install_headers('muster.h', 'cpp/muster.hpp')
+installed_headers = include_directories('.', 'cpp') # as a user includes them
 import('pkgconfig').generate(
   name: 'muster',
   description: 'Client of Muster: which machines are alive, and why the others died',

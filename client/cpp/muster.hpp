@@ -1,0 +1,1365 @@
+/*
+ * Muster for C++17: a thin layer on libmuster, whose muster.h says more about each setting.
+ *
+ *     muster::Client cluster = muster::connect();
+ *     for (const muster::Node &node : cluster.nodes("gpu in (a100,h100)"))
+ *         std::cout << node.name << '\n';
+ *     try {
+ *         cluster.place("gpu").wait();
+ *     } catch (const muster::NodeDied &error) {
+ *         std::cerr << error.node().death->reason << '\n';
+ *     }
+ *
+ * Ownership. A Client, Member, Lease, Watch, Call or Download is a handle: it moves, does not copy,
+ * and ends what it stands for when it is destroyed, in any order. Once it is closed or moved from,
+ * using it throws Closed. Everything else is a value.
+ *
+ * Errors. Whatever fails throws a class derived from Error. Destructors and close() never throw.
+ *
+ * Threads. Any thread may use or close a handle, also while others wait in it. As with any object,
+ * none may be using it while it is moved or destroyed. A Download is for one thread at a time.
+ *
+ * Event loops. Poll Client::fd() and start work through Client::async(). When the descriptor is
+ * readable call clear_fd(), and then ask each handle with a timeout of 0 until it has no more.
+ *
+ * Later versions add members at the end of these structs, and never reorder them.
+ * Build with `pkg-config --cflags --libs muster`.
+ */
+#ifndef MUSTER_HPP
+#define MUSTER_HPP
+
+#include <muster.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace muster
+{
+
+/* ---- Values ---- */
+
+using Time = std::chrono::time_point<std::chrono::system_clock, std::chrono::milliseconds>;
+using Labels = std::map<std::string, std::string>;
+using Resources = std::map<std::string, double>;
+
+/*
+ * Any std::chrono duration, rounded up to milliseconds. A negative one is 0, as the time left until
+ * a deadline that has passed should be, and one too long to count is `never`.
+ */
+class Duration
+{
+  public:
+    template <class Rep, class Period>
+    constexpr Duration(std::chrono::duration<Rep, Period> duration) noexcept
+        : count_(round_up(std::chrono::duration<double, std::milli>(duration).count()))
+    {
+    }
+    constexpr std::int64_t milliseconds() const noexcept { return count_; }
+
+  private:
+    static constexpr std::int64_t round_up(double exact) noexcept
+    {
+        if (exact >= 9e15)
+            return MUSTER_NEVER;
+        const std::int64_t whole = exact > 0 ? static_cast<std::int64_t>(exact) : 0;
+        return static_cast<double>(whole) < exact ? whole + 1 : whole;
+    }
+    std::int64_t count_;
+};
+
+inline constexpr Duration never = std::chrono::milliseconds::max();
+
+struct Drain {
+    std::string reason, message, by;
+    std::optional<Time> deadline;
+    bool leave = false;
+};
+
+struct Death {
+    std::string reason;
+    bool expected = false;
+    std::string evidence, message;
+    Time time;
+};
+
+/* One life of a machine. States and reasons are text, because later versions will add to them. */
+struct Node {
+    std::string id, name, address, version, state;
+    Time joined, last_seen;
+    Labels labels;
+    Resources resources, available;
+    std::int64_t leases = 0;
+    std::chrono::milliseconds idle{};
+    std::optional<Drain> drain;
+    std::optional<Death> death;
+};
+
+struct Event {
+    std::string type;
+    std::int64_t seq = 0;
+    Time time;
+    std::string cursor, message;
+    std::optional<Node> node;
+    std::optional<std::string> was; /* the reason that an "amended" event replaces */
+    std::vector<Node> nodes;        /* of a "reset" */
+};
+
+/* A lease, or a request for one, as the head lists it. */
+struct LeaseInfo {
+    std::string id, state, by;
+    Time since;
+    std::optional<Time> expires;
+    bool detached = false;
+    std::string selector;
+    std::int64_t count = 0;
+    Resources resources;
+    std::vector<std::string> node_ids, node_names;
+    std::optional<std::string> waiting, explanation;
+};
+
+struct NodeDetails {
+    Node node;
+    std::vector<Node> lives; /* the others of its name, newest first */
+    std::vector<LeaseInfo> leases;
+};
+
+struct Placement {
+    std::string lease; /* its id */
+    std::vector<Node> nodes;
+};
+
+struct Undrained {
+    std::vector<Node> nodes;
+    std::vector<std::string> away; /* names with no living node */
+};
+
+struct LogLine {
+    muster_level level = MUSTER_LOG_INFO;
+    std::string text;
+};
+
+/* ---- Errors ---- */
+
+class Error : public std::runtime_error
+{
+  public:
+    Error(const std::string &code, const std::string &message)
+        : std::runtime_error(message), code_(std::make_shared<std::string>(code))
+    {
+    }
+    /* Copying an exception must not throw, and moving one must not empty it. */
+    Error(const Error &) = default;
+    Error &operator=(const Error &) = default;
+    /* As JSON spells it, such as "not-found". */
+    const std::string &code() const noexcept { return *code_; }
+
+  private:
+    std::shared_ptr<const std::string> code_;
+};
+
+// clang-format off
+struct Failed : Error { using Error::Error; };
+struct Invalid : Error { using Error::Error; };
+struct Unreachable : Error { using Error::Error; };
+struct TimedOut : Error { using Error::Error; };
+struct QueueFull : Error { using Error::Error; };
+struct Refused : Error { using Error::Error; };
+struct NotFound : Error { using Error::Error; };
+struct NoMatch : Error { using Error::Error; };
+struct Impossible : NoMatch { using NoMatch::NoMatch; };
+struct Busy : NoMatch { using NoMatch::NoMatch; };
+struct LeaseEnded : Error { using Error::Error; };
+struct Forked : Error { using Error::Error; };
+struct Cancelled : Error { using Error::Error; };
+/* The handle was closed, or moved from, before this call began. */
+struct Closed : Cancelled { using Cancelled::Cancelled; };
+// clang-format on
+
+class NodeDied : public Error
+{
+  public:
+    NodeDied(const std::string &code, const std::string &message, Node node)
+        : Error(code, message), node_(std::make_shared<Node>(std::move(node)))
+    {
+    }
+    NodeDied(const NodeDied &) = default;
+    NodeDied &operator=(const NodeDied &) = default;
+    /* It always has a death. */
+    const Node &node() const noexcept { return *node_; }
+
+  private:
+    std::shared_ptr<const Node> node_;
+};
+
+/* ---- From C and to C. Nothing in `detail` is for callers. ---- */
+
+namespace detail
+{
+
+struct Free {
+    void operator()(char *text) const { muster_free(text); }
+    void operator()(muster_call *call) const { muster_call_free(call); }
+    void operator()(muster_client *client) const { muster_close(client); }
+    void operator()(muster_download *download) const { muster_download_close(download); }
+    void operator()(muster_error *error) const { muster_error_free(error); }
+    void operator()(muster_event *event) const { muster_event_free(event); }
+    void operator()(muster_lease *lease) const { muster_lease_close(lease); }
+    void operator()(muster_member *member) const { muster_member_close(member); }
+    void operator()(muster_node *node) const { muster_node_free(node); }
+    void operator()(muster_options *options) const { muster_options_free(options); }
+    void operator()(muster_profile *profile) const { muster_profile_free(profile); }
+    void operator()(muster_request *request) const { muster_request_free(request); }
+    void operator()(muster_result *result) const { muster_result_free(result); }
+    void operator()(muster_watch *watch) const { muster_watch_close(watch); }
+};
+
+template <class T> using Owned = std::unique_ptr<T, Free>;
+
+/* C would cut the text at a NUL, and so act on another name than the one that was given. */
+inline const char *c_text(const std::string &text, const char *what)
+{
+    if (text.find('\0') != std::string::npos)
+        throw Invalid("invalid", std::string("the ") + what + " holds a NUL character; remove it");
+    return text.c_str();
+}
+
+inline const char *c_text_or_null(const std::string &text, const char *what)
+{
+    return text.empty() ? nullptr : c_text(text, what);
+}
+
+inline std::string text_of(const char *text) { return text ? text : ""; }
+
+inline std::optional<std::string> text_if(const char *text)
+{
+    return text ? std::optional<std::string>(text) : std::nullopt;
+}
+
+inline std::optional<std::string> take_text(char *text) { return text_if(Owned<char>(text).get()); }
+
+inline Time time_of(std::int64_t time) { return Time(std::chrono::milliseconds(time)); }
+
+inline std::optional<Time> time_if(std::int64_t time)
+{
+    return time ? std::optional<Time>(time_of(time)) : std::nullopt;
+}
+
+inline std::int64_t c_time(std::chrono::system_clock::time_point time)
+{
+    return std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch()).count();
+}
+
+/* Reads a list that ends with NULL. */
+template <class Owner, class Item, class Value>
+std::vector<Value> list_of(const Owner *owner, const Item *(*at)(const Owner *, std::size_t),
+                           Value (*read)(const Item *))
+{
+    std::vector<Value> values;
+    while (const Item *item = at(owner, values.size()))
+        values.push_back(read(item));
+    return values;
+}
+
+inline Node node_of(const muster_node *from)
+{
+    Node node;
+    node.id = text_of(muster_node_id(from));
+    node.name = text_of(muster_node_name(from));
+    node.address = text_of(muster_node_address(from));
+    node.version = text_of(muster_node_version(from));
+    node.state = text_of(muster_node_state(from));
+    node.joined = time_of(muster_node_joined(from));
+    node.last_seen = time_of(muster_node_last_seen(from));
+    for (std::size_t i = 0; const char *key = muster_node_label_key(from, i); i++)
+        node.labels[key] = text_of(muster_node_label(from, key));
+    for (std::size_t i = 0; const char *name = muster_node_resource_name(from, i); i++) {
+        node.resources[name] = muster_node_resource(from, name);
+        node.available[name] = muster_node_available(from, name);
+    }
+    node.leases = muster_node_leases(from);
+    node.idle = std::chrono::milliseconds(muster_node_idle(from));
+    if (const char *reason = muster_node_drain_reason(from))
+        node.drain = Drain{
+            reason, text_of(muster_node_drain_message(from)), text_of(muster_node_drain_by(from)),
+            time_if(muster_node_drain_deadline(from)), muster_node_drain_leave(from)};
+    if (const char *reason = muster_node_death_reason(from))
+        node.death = Death{
+            reason, muster_node_death_expected(from), text_of(muster_node_death_evidence(from)),
+            text_of(muster_node_death_message(from)), time_of(muster_node_death_time(from))};
+    return node;
+}
+
+inline Event event_of(const muster_event *from)
+{
+    const muster_node *node = muster_event_node(from);
+    return {text_of(muster_event_type(from)),
+            muster_event_seq(from),
+            time_of(muster_event_time(from)),
+            text_of(muster_event_cursor(from)),
+            text_of(muster_event_message(from)),
+            node ? std::optional<Node>(node_of(node)) : std::nullopt,
+            text_if(muster_event_was(from)),
+            list_of(from, muster_event_snapshot, node_of)};
+}
+
+inline LeaseInfo lease_info_of(const muster_lease_info *from)
+{
+    LeaseInfo info;
+    info.id = text_of(muster_lease_info_id(from));
+    info.state = text_of(muster_lease_info_state(from));
+    info.by = text_of(muster_lease_info_by(from));
+    info.since = time_of(muster_lease_info_since(from));
+    info.expires = time_if(muster_lease_info_expires(from));
+    info.detached = muster_lease_info_detached(from);
+    info.selector = text_of(muster_lease_info_selector(from));
+    info.count = muster_lease_info_count(from);
+    for (std::size_t i = 0; const char *name = muster_lease_info_resource_name(from, i); i++)
+        info.resources[name] = muster_lease_info_resource(from, name);
+    info.node_ids = list_of(from, muster_lease_info_node_id, text_of);
+    info.node_names = list_of(from, muster_lease_info_node_name, text_of);
+    info.waiting = text_if(muster_lease_info_waiting(from));
+    info.explanation = take_text(muster_lease_info_explanation(from));
+    return info;
+}
+
+using Result = Owned<muster_result>;
+
+inline void read_nothing(Result) {}
+
+inline std::string read_text(Result result) { return muster_result_text(result.get()); }
+
+inline std::vector<Node> read_nodes(Result result)
+{
+    return list_of(result.get(), muster_result_node, node_of);
+}
+
+inline std::vector<LeaseInfo> read_leases(Result result)
+{
+    return list_of(result.get(), muster_result_lease_info, lease_info_of);
+}
+
+inline NodeDetails read_details(Result result)
+{
+    std::vector<Node> lives = list_of(result.get(), muster_result_node, node_of);
+    Node node = std::move(lives.at(0));
+    lives.erase(lives.begin());
+    return {std::move(node), std::move(lives), read_leases(std::move(result))};
+}
+
+inline Placement read_placement(Result result)
+{
+    return {text_of(muster_result_lease(result.get(), 0)), read_nodes(std::move(result))};
+}
+
+inline Undrained read_undrained(Result result)
+{
+    std::vector<std::string> away(1);
+    for (char letter : std::string_view(muster_result_text(result.get()))) {
+        if (letter == '\n')
+            away.emplace_back();
+        else
+            away.back() += letter;
+    }
+    if (away.back().empty())
+        away.pop_back();
+    return {read_nodes(std::move(result)), std::move(away)};
+}
+
+[[noreturn]] inline void throw_error(const muster_error *error)
+{
+    const std::string code = muster_error_name(error);
+    const std::string message = muster_error_message(error);
+    switch (muster_error_code(error)) {
+    case MUSTER_FAILED:
+        throw Failed(code, message);
+    case MUSTER_INVALID:
+        throw Invalid(code, message);
+    case MUSTER_UNREACHABLE:
+        throw Unreachable(code, message);
+    case MUSTER_TIMED_OUT:
+        throw TimedOut(code, message);
+    case MUSTER_QUEUE_FULL:
+        throw QueueFull(code, message);
+    case MUSTER_REFUSED:
+        throw Refused(code, message);
+    case MUSTER_NOT_FOUND:
+        throw NotFound(code, message);
+    case MUSTER_NO_MATCH:
+        if (code == "busy")
+            throw Busy(code, message);
+        throw Impossible(code, message);
+    case MUSTER_NODE_DIED:
+        if (const muster_node *node = muster_error_node(error))
+            throw NodeDied(code, message, node_of(node));
+        break;
+    case MUSTER_CANCELLED:
+        throw Cancelled(code, message);
+    case MUSTER_LEASE_ENDED:
+        throw LeaseEnded(code, message);
+    case MUSTER_FORKED:
+        throw Forked(code, message);
+    case MUSTER_OK:
+        break;
+    }
+    throw Error(code, message); /* from a later library */
+}
+
+/* Calls a C function that can fail, and throws its error unless that is the `tolerated` one. */
+template <muster_code tolerated = MUSTER_OK, class Function, class... Arguments>
+auto checked(Function function, Arguments... arguments)
+{
+    muster_error *error = nullptr;
+    auto outcome = function(arguments..., &error);
+    const Owned<muster_error> owned(error);
+    if (error && muster_error_code(error) != tolerated)
+        throw_error(error);
+    if constexpr (std::is_pointer_v<decltype(outcome)>)
+        return Owned<std::remove_pointer_t<decltype(outcome)>>(outcome);
+    else
+        return outcome;
+}
+
+template <class Pointer> auto &present(const Pointer &pointer, const char *what)
+{
+    if (!pointer)
+        throw Closed("cancelled", std::string("this ") + what + " was moved from; use the new one");
+    return *pointer;
+}
+
+template <class Pointer> auto &usable(const Pointer &pointer, const char *what)
+{
+    auto &state = present(pointer, what);
+    if (state.closed)
+        throw Closed("cancelled", std::string("this ") + what + " is closed; open another");
+    return state;
+}
+
+/* How long closing waits for the head to confirm releases, as muster_lease_close() does. */
+inline constexpr std::chrono::seconds close_wait{3};
+
+/* Closing only shuts it down. It is freed with its last owner, when no thread can be inside it. */
+struct Connection {
+    Owned<muster_client> own;
+    Owned<muster_member> member;
+    std::atomic<bool> closed{false};
+    std::mutex mutex; /* over `leases`, and held while closing */
+    std::vector<std::weak_ptr<muster_lease>> leases;
+
+    muster_client *client() const
+    {
+        return member ? muster_member_client(member.get()) : own.get();
+    }
+
+    /* A forked child may have inherited a mutex that is held, and has no threads to keep out. */
+    std::unique_lock<std::mutex> lock(std::mutex &which) const
+    {
+        return muster_stale(client()) == MUSTER_NEVER ? std::unique_lock<std::mutex>()
+                                                      : std::unique_lock<std::mutex>(which);
+    }
+
+    void remember(const std::shared_ptr<muster_lease> &lease)
+    {
+        if (leases.size() == leases.capacity()) {
+            std::vector<std::weak_ptr<muster_lease>> living;
+            for (auto &known : leases)
+                if (!known.expired())
+                    living.push_back(known);
+            living.reserve(2 * living.size());
+            leases.swap(living);
+        }
+        leases.push_back(lease);
+    }
+
+    void release_all(std::chrono::steady_clock::time_point deadline) noexcept
+    {
+        for (const auto &known : leases) {
+            const Duration left = deadline - std::chrono::steady_clock::now();
+            if (const auto lease = known.lock())
+                muster_lease_release(lease.get(), left.milliseconds(), nullptr);
+        }
+    }
+
+    void close() noexcept
+    {
+        const auto guard = lock(mutex);
+        if (closed.exchange(true) || !guard)
+            return;
+        /* All are asked for before any is waited for, so that they share one wait. */
+        const auto now = std::chrono::steady_clock::now();
+        release_all(now);
+        release_all(now + close_wait);
+        if (member)
+            muster_member_leave(member.get(), nullptr, nullptr, nullptr);
+        muster_shutdown(client());
+    }
+};
+
+/* Lets this header build handles, and keeps callers from it. */
+struct Access {
+    template <class Handle, class... Parts> static Handle make(Parts &&...parts)
+    {
+        return Handle(std::forward<Parts>(parts)...);
+    }
+};
+
+} // namespace detail
+
+/* The library's version, such as "0.1.0". */
+inline std::string version() { return muster_version(); }
+
+/* ---- What to ask for ---- */
+
+/* Text in Kubernetes' form or Ray's. Empty matches every node. It is checked where it is used. */
+class Selector
+{
+  public:
+    Selector() = default;
+    Selector(const char *text) : text_(detail::text_of(text)) {}
+    Selector(std::string text) : text_(std::move(text)) {}
+    Selector(std::string_view text) : text_(text) {}
+    /* Each value is v, !v, in(a,b), !in(a,b), exists() or !exists(). */
+    static Selector of(const Labels &terms)
+    {
+        std::vector<const char *> keys, values;
+        for (const auto &[key, value] : terms) {
+            keys.push_back(detail::c_text(key, "selector"));
+            values.push_back(detail::c_text(value, "selector"));
+        }
+        return *detail::take_text(muster_selector_of_map(keys.data(), values.data(), keys.size()));
+    }
+    const std::string &text() const noexcept { return text_; }
+
+  private:
+    std::string text_;
+};
+
+/* What a drain or an undrain is for. */
+struct Target {
+    std::optional<std::string> name_or_id{};
+    std::optional<Selector> selector{};
+    bool is_self = false;
+
+    static Target node(std::string name_or_id) { return {std::move(name_or_id), {}}; }
+    static Target matching(Selector selector) { return {{}, std::move(selector)}; }
+    /* The member whose client this is. */
+    static Target self() { return {{}, {}, true}; }
+};
+
+/* In all of these, what is left empty has the library's default. */
+struct Options {
+    std::string join{}; /* the join file */
+    std::string head{}; /* "HOST:PORT[,...]", in place of its addresses */
+    std::string role{};
+    std::optional<Duration> reconnect_timeout{};
+    std::optional<std::size_t> queue_limit{}; /* bytes */
+    bool keep_log = false;                    /* for Client::next_log() */
+};
+
+struct Profile {
+    std::string name{};
+    Labels labels{};
+    Resources resources{};
+    std::string address{};
+};
+
+struct NodesOptions {
+    std::string state{};
+    bool all = false;
+    bool missing = false;
+};
+
+struct DeathsOptions {
+    std::optional<std::chrono::system_clock::time_point> since{};
+    std::string reason{};
+    bool unexpected = false;
+    std::optional<std::int64_t> count{};
+};
+
+struct EventsOptions {
+    std::optional<std::chrono::system_clock::time_point> since{};
+    std::optional<std::chrono::system_clock::time_point> until{};
+    std::string cursor{};
+};
+
+struct WatchOptions {
+    std::string cursor{};
+    bool snapshot = false;
+    bool deaths_only = false;
+};
+
+struct DrainOptions {
+    std::string reason{};
+    std::string message{};
+    std::optional<Duration> deadline{};
+    bool leave = false;
+};
+
+struct UndrainOptions {
+    std::string reason{};
+    std::string message{};
+};
+
+struct PlaceOptions {
+    std::vector<Selector> prefer{};
+    std::vector<Selector> fallback{};
+    Resources resources{};
+    std::int64_t count = 1;
+    std::string same{};
+    std::string spread{};
+    bool pack = false;
+    std::optional<Duration> wait{};
+    std::optional<Duration> ttl{};
+    std::optional<Duration> holder_timeout{}; /* only for place() */
+};
+
+struct LeasesOptions {
+    bool waiting = false;
+};
+
+namespace detail
+{
+
+inline Owned<muster_options> c_options(const Options &from)
+{
+    Owned<muster_options> options(muster_options_new());
+    if (!from.join.empty())
+        muster_options_set_join(options.get(), c_text(from.join, "join file's path"));
+    if (!from.head.empty())
+        muster_options_set_head(options.get(), c_text(from.head, "head's address"));
+    if (!from.role.empty())
+        muster_options_set_role(options.get(), c_text(from.role, "role"));
+    if (from.reconnect_timeout)
+        muster_options_set_reconnect_timeout(options.get(), from.reconnect_timeout->milliseconds());
+    if (from.queue_limit)
+        muster_options_set_queue_limit(options.get(), *from.queue_limit);
+    muster_options_set_keep_log(options.get(), from.keep_log);
+    return options;
+}
+
+inline Owned<muster_profile> c_profile(const Profile &from)
+{
+    Owned<muster_profile> profile(muster_profile_new(c_text_or_null(from.name, "name")));
+    if (!from.address.empty())
+        muster_profile_set_address(profile.get(), c_text(from.address, "address"));
+    for (const auto &[key, value] : from.labels)
+        muster_profile_set_label(profile.get(), c_text(key, "label"), c_text(value, "label"));
+    for (const auto &[name, amount] : from.resources)
+        muster_profile_set_resource(profile.get(), c_text(name, "resource"), amount);
+    return profile;
+}
+
+/* Each set() calls a C setter, unless the value is empty or false. */
+class Request
+{
+    template <class Value> using Setter = void (*)(muster_request *, Value);
+
+  public:
+    explicit Request(muster_operation operation, const Selector &selector = {})
+        : request_(muster_request_new(operation))
+    {
+        set(muster_request_set_selector, selector.text(), "selector");
+    }
+
+    Request(muster_operation operation, const Target &target) : Request(operation)
+    {
+        if (target.name_or_id)
+            muster_request_set_node(get(), c_text(*target.name_or_id, "name"));
+        if (target.selector)
+            muster_request_set_selector(get(), c_text(target.selector->text(), "selector"));
+        set(muster_request_set_self, target.is_self);
+    }
+
+    Request(const Selector &selector, const PlaceOptions &options) : Request(MUSTER_PLACE, selector)
+    {
+        for (const Selector &prefer : options.prefer)
+            muster_request_add_prefer(get(), c_text(prefer.text(), "preference"));
+        for (const Selector &fallback : options.fallback)
+            muster_request_add_fallback(get(), c_text(fallback.text(), "fallback"));
+        for (const auto &[name, amount] : options.resources)
+            muster_request_set_resource(get(), c_text(name, "resource"), amount);
+        muster_request_set_count(get(), options.count);
+        set(muster_request_set_same, options.same, "label");
+        set(muster_request_set_spread, options.spread, "label");
+        set(muster_request_set_pack, options.pack);
+        set(muster_request_set_wait, options.wait);
+        set(muster_request_set_ttl, options.ttl);
+    }
+
+    muster_request *get() const noexcept { return request_.get(); }
+
+    Request &set(Setter<const char *> setter, const std::string &text, const char *what)
+    {
+        return set_if(!text.empty(), setter, c_text(text, what));
+    }
+    Request &set(Setter<bool> setter, bool flag) { return set_if(flag, setter, flag); }
+    Request &set(Setter<std::int64_t> setter, std::optional<std::int64_t> count)
+    {
+        return set_if(count.has_value(), setter, count.value_or(0));
+    }
+    Request &set(Setter<std::int64_t> setter, std::optional<Duration> duration)
+    {
+        return set_if(duration.has_value(), setter, duration.value_or(never).milliseconds());
+    }
+    Request &set(Setter<std::int64_t> setter,
+                 std::optional<std::chrono::system_clock::time_point> time)
+    {
+        return set_if(time.has_value(), setter, time ? c_time(*time) : 0);
+    }
+
+  private:
+    template <class Value> Request &set_if(bool given, Setter<Value> setter, Value value)
+    {
+        if (given)
+            setter(get(), value);
+        return *this;
+    }
+    Owned<muster_request> request_;
+};
+
+} // namespace detail
+
+/* ---- What comes back ---- */
+
+/* The head's health and counts. */
+class Status
+{
+  public:
+    /* By part and name, as in the JSON: number("nodes", "alive"). What is not there is 0. */
+    double number(const std::string &part, const std::string &name) const
+    {
+        return muster_result_number(get(), detail::c_text(part, "part"),
+                                    detail::c_text(name, "name"));
+    }
+    /* What `muster status --json` prints. */
+    std::string json() const { return *detail::take_text(muster_result_json(get())); }
+
+  private:
+    friend detail::Access;
+    explicit Status(detail::Result result) : result_(std::move(result)) {}
+    const muster_result *get() const { return &detail::present(result_, "status"); }
+    std::shared_ptr<const muster_result> result_;
+};
+
+/* A request under way. Destroying it withdraws the request. */
+template <class T> class [[nodiscard]] Call
+{
+  public:
+    /* Whether it has finished, so that get() will not wait. */
+    bool ready() const { return wait_for(std::chrono::seconds(0)); }
+    bool wait_for(Duration timeout) const
+    {
+        return muster_call_wait(handle(), timeout.milliseconds());
+    }
+    /* Waits, and gives the answer or throws the error, as often as it is asked. */
+    T get() const { return read_(detail::checked(muster_call_result, handle())); }
+    /* Unless it has finished, get() throws Cancelled from now on, also in a thread that waits. */
+    void cancel() { muster_call_cancel(handle()); }
+
+  private:
+    friend detail::Access;
+    Call(detail::Owned<muster_call> call, T (*read)(detail::Result))
+        : call_(std::move(call)), read_(read)
+    {
+    }
+    muster_call *handle() const { return &detail::present(call_, "call"); }
+    detail::Owned<muster_call> call_;
+    T (*read_)(detail::Result);
+};
+
+/* Events in order, none missed and none twice. A range-for waits for each. */
+class [[nodiscard]] Watch
+{
+  public:
+    class iterator
+    {
+      public:
+        using iterator_category = std::input_iterator_tag;
+        using value_type = Event;
+        using difference_type = std::ptrdiff_t;
+        using pointer = const Event *;
+        using reference = const Event &;
+
+        iterator() = default;
+        reference operator*() const { return event_.value(); }
+        pointer operator->() const { return &event_.value(); }
+        iterator &operator++()
+        {
+            event_ = watch_->next_unless_closed();
+            return *this;
+        }
+        iterator operator++(int) // NOLINT(cert-dcl21-cpp): std::input_iterator's own form
+        {
+            iterator before = *this;
+            ++*this;
+            return before;
+        }
+        bool operator==(const iterator &other) const { return !event_ == !other.event_; }
+        bool operator!=(const iterator &other) const { return !(*this == other); }
+
+      private:
+        friend Watch;
+        explicit iterator(Watch *watch) : watch_(watch), event_(watch->next_unless_closed()) {}
+        Watch *watch_ = nullptr;
+        std::optional<Event> event_;
+    };
+
+    /* The loop ends with the last past event of events(), or when the watch is closed. */
+    iterator begin()
+    {
+        detail::usable(state_, "watch");
+        return iterator(this);
+    }
+    iterator end() { return {}; }
+
+    /* Nothing if the timeout ran out, after which the watch goes on, or if it has ended(). */
+    std::optional<Event> next(Duration timeout = never)
+    {
+        State &state = detail::usable(state_, "watch");
+        const auto read = [&](muster_error **error) {
+            muster_event *event =
+                muster_watch_next(state.watch.get(), timeout.milliseconds(), error);
+            if (!event && !*error)
+                state.ended = true;
+            return event;
+        };
+        const auto event = detail::checked<MUSTER_TIMED_OUT>(read);
+        return event ? std::optional<Event>(detail::event_of(event.get())) : std::nullopt;
+    }
+    /* Whether all of events() has been read. */
+    bool ended() const { return detail::present(state_, "watch").ended; }
+    /* Where the reader stands, to resume from. It can still be had after close(). */
+    std::optional<std::string> cursor() const
+    {
+        return detail::take_text(muster_watch_cursor(detail::present(state_, "watch").watch.get()));
+    }
+    /* A thread that waits in next() gets Cancelled. */
+    void close() noexcept
+    {
+        if (state_ && !state_->closed.exchange(true))
+            muster_watch_cancel(state_->watch.get());
+    }
+
+  private:
+    friend detail::Access;
+    struct State {
+        detail::Owned<muster_watch> watch;
+        std::atomic<bool> closed{false}, ended{false};
+    };
+    explicit Watch(detail::Owned<muster_watch> watch) : state_(new State{std::move(watch)}) {}
+
+    std::optional<Event> next_unless_closed()
+    {
+        try {
+            return next();
+        } catch (const Cancelled &) {
+            if (!state_ || !state_->closed)
+                throw;
+            return std::nullopt;
+        }
+    }
+    std::unique_ptr<State> state_;
+};
+
+/* Nodes that this program holds. Destroying it releases them, and waits up to 3 s for the head. */
+class [[nodiscard]] Lease
+{
+  public:
+    /* Both are empty until it is granted. The nodes are as next() or a wait last saw them. */
+    std::string id() const { return latest().lease; }
+    std::vector<Node> nodes() const { return latest().nodes; }
+
+    /*
+     * The grant, and then each change of a node's drain and each reconnection; nothing if the
+     * timeout ran out. Throws NoMatch if it is not granted, and NodeDied or LeaseEnded at its end.
+     */
+    std::optional<Placement> next(Duration timeout = never)
+    {
+        State &state = detail::usable(state_, "lease");
+        auto result = detail::checked<MUSTER_TIMED_OUT>(muster_lease_next, state.lease.get(),
+                                                        timeout.milliseconds());
+        if (!result)
+            return std::nullopt;
+        Placement placement = detail::read_placement(std::move(result));
+        const auto guard = state.connection->lock(state.mutex);
+        state.latest = placement;
+        return placement;
+    }
+
+    /* Holds it until it ends, which throws as next() does, or until another thread releases it. */
+    void wait() { wait_for(never); }
+    /* The same, but false if it is still held after the timeout. */
+    bool wait_for(Duration timeout)
+    {
+        using Clock = std::chrono::steady_clock;
+        const State &state = detail::usable(state_, "lease");
+        const std::chrono::duration<double, std::milli> whole(timeout.milliseconds());
+        try {
+            for (const auto start = Clock::now(); next(whole - (Clock::now() - start));)
+                continue;
+            return false;
+        } catch (const Cancelled &) {
+            if (!state.closed)
+                throw;
+            return true;
+        }
+    }
+
+    /* Gives it back, or withdraws the request, and waits for the head. It may be called again. */
+    void release() { release_for(never); }
+    /* False if the head has not confirmed it yet. The client goes on trying, and nothing waits. */
+    bool release_for(Duration timeout)
+    {
+        State &state = detail::present(state_, "lease");
+        state.closed = true;
+        return detail::checked<MUSTER_TIMED_OUT>(muster_lease_release, state.lease.get(),
+                                                 timeout.milliseconds());
+    }
+
+  private:
+    friend detail::Access;
+    struct State {
+        std::shared_ptr<detail::Connection> connection;
+        std::shared_ptr<muster_lease> lease;
+        std::atomic<bool> closed{false};
+        std::mutex mutex{};
+        Placement latest{};
+
+        /* While the connection still knows of the lease, so that closing it waits for this too. */
+        ~State()
+        {
+            if (!closed)
+                muster_lease_release(lease.get(), Duration(detail::close_wait).milliseconds(),
+                                     nullptr);
+        }
+    };
+    Lease(std::shared_ptr<detail::Connection> connection, std::shared_ptr<muster_lease> lease)
+        : state_(new State{std::move(connection), std::move(lease)})
+    {
+    }
+    Placement latest() const
+    {
+        State &state = detail::present(state_, "lease");
+        const auto guard = state.connection->lock(state.mutex);
+        return state.latest;
+    }
+    std::unique_ptr<State> state_;
+};
+
+/* A backup under way. Destroying it abandons one that is not finished. */
+class [[nodiscard]] Download
+{
+  public:
+    /* Writes what arrives. True once the file is in place. */
+    bool wait_for(Duration timeout)
+    {
+        return detail::checked<MUSTER_TIMED_OUT>(
+            muster_download_wait, &detail::present(download_, "download"), timeout.milliseconds());
+    }
+
+  private:
+    friend detail::Access;
+    explicit Download(detail::Owned<muster_download> download) : download_(std::move(download)) {}
+    detail::Owned<muster_download> download_;
+};
+
+/* ---- Asking ---- */
+
+/*
+ * The requests of a Client, which wait and give a T, and of an AsyncClient, which give a Call<T> at
+ * once or throw QueueFull. A `timeout` that runs out is TimedOut, or Unreachable with the head
+ * away.
+ */
+template <bool blocking> class Requests
+{
+  public:
+    template <class T> using Answer = std::conditional_t<blocking, T, Call<T>>;
+
+    Answer<Status> status(Duration timeout = never) const
+    {
+        return ask(
+            Request(MUSTER_STATUS), timeout,
+            +[](detail::Result result) { return detail::Access::make<Status>(std::move(result)); });
+    }
+
+    /* Alive and suspect nodes, by name. */
+    Answer<std::vector<Node>> nodes(const Selector &selector = {}, const NodesOptions &options = {},
+                                    Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_NODES, selector)
+                       .set(muster_request_set_state, options.state, "state")
+                       .set(muster_request_set_all, options.all)
+                       .set(muster_request_set_missing, options.missing),
+                   timeout, detail::read_nodes);
+    }
+
+    Answer<NodeDetails> node(const std::string &name_or_id, Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_NODE, Target::node(name_or_id)), timeout, detail::read_details);
+    }
+
+    /* Dead lives, newest first. */
+    Answer<std::vector<Node>> deaths(const Selector &selector = {},
+                                     const DeathsOptions &options = {},
+                                     Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_DEATHS, selector)
+                       .set(muster_request_set_since, options.since)
+                       .set(muster_request_set_reason, options.reason, "reason")
+                       .set(muster_request_set_unexpected, options.unexpected)
+                       .set(muster_request_set_count, options.count),
+                   timeout, detail::read_nodes);
+    }
+
+    /* The matching alive nodes, once there are `count`. */
+    Answer<std::vector<Node>> wait(const Selector &selector = {}, std::int64_t count = 1,
+                                   Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_WAIT, selector).set(muster_request_set_count, count), timeout,
+                   detail::read_nodes);
+    }
+
+    /* Waits until no draining node that matches has a lease. */
+    Answer<std::vector<Node>> wait_vacant(const Selector &selector = {},
+                                          Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_WAIT, selector).set(muster_request_set_vacant, true), timeout,
+                   detail::read_nodes);
+    }
+
+    Answer<std::vector<Node>> drain(const Target &target, const DrainOptions &options = {},
+                                    Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_DRAIN, target)
+                       .set(muster_request_set_reason, options.reason, "reason")
+                       .set(muster_request_set_message, options.message, "message")
+                       .set(muster_request_set_deadline, options.deadline)
+                       .set(muster_request_set_leave, options.leave),
+                   timeout, detail::read_nodes);
+    }
+
+    Answer<Undrained> undrain(const Target &target, const UndrainOptions &options = {},
+                              Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_UNDRAIN, target)
+                       .set(muster_request_set_reason, options.reason, "reason")
+                       .set(muster_request_set_message, options.message, "message"),
+                   timeout, detail::read_undrained);
+    }
+
+    /* A dead machine is no longer missing or drained. */
+    Answer<void> forget(const std::string &name, Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_FORGET, Target::node(name)), timeout, detail::read_nothing);
+    }
+
+    /* Takes a lease that outlives this client, until release() or its TTL. */
+    Answer<Placement> place_detached(const Selector &selector = {},
+                                     const PlaceOptions &options = {},
+                                     Duration timeout = never) const
+    {
+        return ask(Request(selector, options), timeout, detail::read_placement);
+    }
+
+    /* The nodes that a placement would get now. It takes nothing. */
+    Answer<std::vector<Node>> dry_run(const Selector &selector = {},
+                                      const PlaceOptions &options = {},
+                                      Duration timeout = never) const
+    {
+        return ask(Request(selector, options).set(muster_request_set_dry_run, true), timeout,
+                   detail::read_nodes);
+    }
+
+    /* Held leases, and then waiting requests. */
+    Answer<std::vector<LeaseInfo>> leases(const LeasesOptions &options = {},
+                                          Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_LEASES).set(muster_request_set_waiting, options.waiting), timeout,
+                   detail::read_leases);
+    }
+
+    Answer<void> release(const std::string &lease, Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_RELEASE).set(muster_request_set_lease, lease, "lease"), timeout,
+                   detail::read_nothing);
+    }
+
+    /* Makes a new secret for the role, and gives the text of its new join file. */
+    Answer<std::string> rotate(const std::string &role, std::optional<Duration> grace = {},
+                               Duration timeout = never) const
+    {
+        return ask(Request(MUSTER_ROTATE)
+                       .set(muster_request_set_role, role, "role")
+                       .set(muster_request_set_grace, grace),
+                   timeout, detail::read_text);
+    }
+
+    /* Events as they happen. This and events() return at once in either client. */
+    Watch watch(const Selector &selector = {}, const WatchOptions &options = {}) const
+    {
+        return open_watch(Request(MUSTER_WATCH, selector)
+                              .set(muster_request_set_cursor, options.cursor, "cursor")
+                              .set(muster_request_set_snapshot, options.snapshot)
+                              .set(muster_request_set_deaths_only, options.deaths_only));
+    }
+
+    /* Past events, oldest first. */
+    Watch events(const Selector &selector = {}, const EventsOptions &options = {}) const
+    {
+        return open_watch(Request(MUSTER_EVENTS, selector)
+                              .set(muster_request_set_since, options.since)
+                              .set(muster_request_set_until, options.until)
+                              .set(muster_request_set_cursor, options.cursor, "cursor"));
+    }
+
+  protected:
+    explicit Requests(std::shared_ptr<detail::Connection> connection)
+        : connection_(std::move(connection))
+    {
+    }
+
+    muster_client *handle() const { return detail::usable(connection_, "client").client(); }
+
+    Lease open_lease(const Selector &selector, const PlaceOptions &options) const
+    {
+        Request request(selector, options);
+        request.set(muster_request_set_holder_timeout, options.holder_timeout)
+            .set(muster_request_set_blocking, blocking);
+        /* Under the lock, so that closing either finds this lease or comes before it. */
+        detail::Connection &connection = detail::usable(connection_, "client");
+        const auto guard = connection.lock(connection.mutex);
+        std::shared_ptr<muster_lease> lease =
+            detail::checked(muster_lease_open, handle(), request.get());
+        connection.remember(lease);
+        return detail::Access::make<Lease>(connection_, std::move(lease));
+    }
+
+    Download open_download(const std::string &path) const
+    {
+        return detail::Access::make<Download>(
+            detail::checked(muster_download_open, handle(), detail::c_text(path, "path")));
+    }
+
+    std::shared_ptr<detail::Connection> connection_;
+
+  private:
+    using Request = detail::Request;
+
+    template <class T>
+    Answer<T> ask(const Request &request, Duration timeout, T (*read)(detail::Result)) const
+    {
+        muster_request_set_timeout(request.get(), timeout.milliseconds());
+        if constexpr (blocking)
+            return read(detail::checked(muster_run, handle(), request.get()));
+        else
+            return detail::Access::make<Call<T>>(
+                detail::checked(muster_start, handle(), request.get()), read);
+    }
+
+    Watch open_watch(const Request &request) const
+    {
+        return detail::Access::make<Watch>(
+            detail::checked(muster_watch_open, handle(), request.get()));
+    }
+};
+
+/* A view of a Client in which nothing waits. It may be copied, and is closed with the Client. */
+class AsyncClient : public Requests<false>
+{
+  public:
+    /* Lease::next() gives the grant. */
+    Lease place(const Selector &selector = {}, const PlaceOptions &options = {}) const
+    {
+        return open_lease(selector, options);
+    }
+    Download backup(const std::string &path) const { return open_download(path); }
+
+  private:
+    friend detail::Access;
+    explicit AsyncClient(std::shared_ptr<detail::Connection> connection)
+        : Requests(std::move(connection))
+    {
+    }
+};
+
+class Client : public Requests<true>
+{
+  public:
+    Client(Client &&) noexcept = default;
+    Client &operator=(Client &&other) noexcept
+    {
+        if (this != &other) {
+            close();
+            connection_ = std::move(other.connection_);
+        }
+        return *this;
+    }
+    ~Client() { close(); }
+
+    /* Waits for the grant, and holds the nodes for as long as the Lease and this client live. */
+    Lease place(const Selector &selector = {}, const PlaceOptions &options = {},
+                Duration timeout = never) const
+    {
+        Lease lease = open_lease(selector, options);
+        if (lease.next(timeout))
+            return lease;
+        lease.release_for(std::chrono::seconds(0));
+        if (stale())
+            throw Unreachable("unreachable", "the head was away when the placement's time ran out");
+        throw TimedOut("timed-out", "the placement was not granted in time, and is withdrawn");
+    }
+
+    /* Writes a copy of the head's state and identity. The file is replaced only once it is whole.
+     */
+    void backup(const std::string &path, Duration timeout = never) const
+    {
+        if (!open_download(path).wait_for(timeout))
+            throw TimedOut("timed-out", "the backup was not whole in time, and is abandoned");
+    }
+
+    AsyncClient async() const
+    {
+        handle();
+        return detail::Access::make<AsyncClient>(connection_);
+    }
+
+    /* Readable when any handle has news. It stays open until this is destroyed; do not read it. */
+    int fd() const { return muster_fd(handle()); }
+    void clear_fd() const { muster_fd_clear(handle()); }
+
+    /* For how long the head has been away; nothing while it answers. */
+    std::optional<std::chrono::milliseconds> stale() const
+    {
+        const std::int64_t away = muster_stale(handle());
+        return away < 0 ? std::nullopt : std::optional(std::chrono::milliseconds(away));
+    }
+
+    /* The oldest line that was kept, if Options::keep_log is set. */
+    std::optional<LogLine> next_log() const
+    {
+        muster_level level = MUSTER_LOG_INFO;
+        auto text = detail::take_text(muster_log_next(handle(), &level));
+        return text ? std::optional(LogLine{level, std::move(*text)}) : std::nullopt;
+    }
+
+    /*
+     * Releases the leases that it holds, waiting up to 3 s for all, and disconnects. Threads that
+     * wait in it, or in its calls, watches and leases, get Cancelled.
+     */
+    void close() noexcept
+    {
+        if (connection_)
+            connection_->close();
+    }
+
+  private:
+    friend detail::Access;
+    friend class Member;
+    explicit Client(std::shared_ptr<detail::Connection> connection)
+        : Requests(std::move(connection))
+    {
+    }
+};
+
+/* This program as a node. Destroying it leaves as "stopped", if it has not left. */
+class [[nodiscard]] Member
+{
+  public:
+    /* The node, with any drain, once the head has accepted it. TimedOut says why it has not yet. */
+    Node node(Duration timeout = never) const
+    {
+        return detail::node_of(
+            detail::checked(muster_member_wait, handle(), timeout.milliseconds()).get());
+    }
+
+    /* Whether the head has accepted it, waiting up to `timeout` for that. */
+    bool wait_for(Duration timeout) const
+    {
+        return detail::checked<MUSTER_TIMED_OUT>(muster_member_wait, handle(),
+                                                 timeout.milliseconds()) != nullptr;
+    }
+
+    /* Its own connection, for requests and watches. */
+    const Client &client() const
+    {
+        handle();
+        return client_;
+    }
+
+    /* Replaces the labels, resources and address, but not the name. */
+    void update(const Profile &profile)
+    {
+        detail::checked(muster_member_update, handle(), detail::c_profile(profile).get());
+    }
+
+    /* Says goodbye, and waits up to 3 s for the head; else Unreachable. Only the first counts. */
+    void leave(const std::string &reason = {}, const std::string &message = {})
+    {
+        leave_for(never, reason, message);
+    }
+
+    /* The same, but false if those 3 s are still running after `timeout`. Call it again. */
+    bool leave_for(Duration timeout, const std::string &reason = {},
+                   const std::string &message = {})
+    {
+        return detail::checked<MUSTER_TIMED_OUT>(
+            muster_member_leave_within, handle(), detail::c_text_or_null(reason, "reason"),
+            detail::c_text_or_null(message, "message"), timeout.milliseconds());
+    }
+
+    /* As Client::close(), and leaves before it disconnects. */
+    void close() noexcept { client_.close(); }
+
+  private:
+    friend detail::Access;
+    explicit Member(std::shared_ptr<detail::Connection> connection) : client_(std::move(connection))
+    {
+    }
+    muster_member *handle() const
+    {
+        return detail::usable(client_.connection_, "member").member.get();
+    }
+    Client client_;
+};
+
+/* Returns at once, and connects and reconnects in the background. */
+[[nodiscard]] inline Client connect(const Options &options = {})
+{
+    auto connection = std::make_shared<detail::Connection>();
+    connection->own = detail::checked(muster_connect, detail::c_options(options).get());
+    return detail::Access::make<Client>(std::move(connection));
+}
+
+/* Returns at once, and joins in the background. */
+inline Member join_async(const Profile &profile = {}, const Options &options = {})
+{
+    auto connection = std::make_shared<detail::Connection>();
+    connection->member = detail::checked(muster_join, detail::c_options(options).get(),
+                                         detail::c_profile(profile).get());
+    return detail::Access::make<Member>(std::move(connection));
+}
+
+/* Returns once the head has accepted this program as a node. */
+inline Member join(const Profile &profile = {}, const Options &options = {},
+                   Duration timeout = never)
+{
+    Member member = join_async(profile, options);
+    member.node(timeout);
+    return member;
+}
+
+} // namespace muster
+
+#endif
