@@ -56,3 +56,4 @@ import('pkgconfig').generate(
 )
 
 subdir('cli')
+subdir('python')

@@ -1,0 +1,51 @@
+"""Ask a Muster head which machines are alive, watch them die, or be one of them.
+
+    with muster.join(name="trainer-3", labels={"gpu": "h100"}) as me:
+        me.leave(reason="preempted", message="spot notice")
+
+    with muster.connect() as cluster:
+        with cluster.place("gpu in (a100,h100)", resources={"gpu": 1}) as lease:
+            lease.wait()  # raises NodeDied, with the reason
+
+Durations are seconds or timedeltas, and math.inf is no limit. muster.aio has the same for asyncio.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ._arguments import Selector
+from ._blocking import Client, Lease, Member, Watch, connect, join
+from ._errors import (
+    Busy, Cancelled, Error, Failed, Forked, Impossible, Invalid, LeaseEnded, NodeDied, NoMatch,
+    NotFound, QueueFull, Refused, TimedOut, Unreachable,
+)
+from ._library import c as _c
+from ._results import (
+    Death, Demand, Drain, Event, HeadStatus, Hold, LabelUse, LeaseInfo, Node, NodeCounts,
+    NodeDetails, Placement, ResourceUse, Status, Undrained,
+)
+
+__all__ = [
+    "Busy", "Cancelled", "Client", "Death", "Demand", "Drain", "Error", "Event", "Failed", "Forked",
+    "HeadStatus", "Hold", "Impossible", "Invalid", "LabelUse", "Lease", "LeaseEnded", "LeaseInfo",
+    "Member", "NoMatch", "Node", "NodeCounts", "NodeDetails", "NodeDied", "NotFound", "Placement",
+    "QueueFull", "Refused", "ResourceUse", "Selector", "Status", "TimedOut", "Undrained",
+    "Unreachable", "Watch", "connect", "join",
+]
+__version__: str = _c.version().decode()
+
+# Tracebacks and pickles name a class by its module, and only this one is a promise.
+for _name in __all__:
+    if _name != "Selector":
+        globals()[_name].__module__ = __name__
+
+if TYPE_CHECKING:
+    from . import aio as aio  # noqa: F401
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """asyncio is slow to import, so muster.aio is loaded when it is first used."""
+        if name != "aio":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return importlib.import_module(".aio", __name__)

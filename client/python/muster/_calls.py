@@ -1,0 +1,276 @@
+"""Every request, once. muster.Client and muster.aio.Client make their methods of these."""
+
+import functools
+from typing import Any
+
+from . import _arguments as arguments
+from . import _results as results
+from ._arguments import Duration, Operation, Path, Resources, Selector, Selectors, When
+from ._errors import checked
+from ._handles import Handle
+from ._library import Pointer, c
+from ._results import LeaseInfo, Node, NodeDetails, Placement, Status, Undrained
+from ._steps import Pause, Steps, deadline_of, until
+
+
+def _ask(handle: Handle, operation: Operation, /, **settings: object) -> Steps[Pointer]:
+    client = handle._link.client
+    call = checked(c.start, client, handle._link.request(operation, settings))
+    try:
+        pause = Pause(client, ready=functools.partial(c.call_wait, call, 0))
+        while not c.call_wait(call, (yield pause)):
+            pass
+    except BaseException:
+        # Not left to the freeing, which waits for as long as anyone keeps the traceback.
+        c.call_cancel(call)
+        raise
+    result: Pointer = checked(c.call_result, call)
+    return result
+
+
+def _ask_nodes(handle: Handle, operation: Operation, /, **settings: object) -> Steps[list[Node]]:
+    return results.read_nodes((yield from _ask(handle, operation, **settings)))
+
+
+def _named(node: str | Node | None) -> str | None:
+    return node.id if isinstance(node, Node) else node
+
+
+def status(self: Handle, *, timeout: Duration | None = None) -> Steps[Status]:
+    """The head's health, and counts of nodes, deaths, labels and resources."""
+    return results.read_status((yield from _ask(self, Operation.STATUS, timeout=timeout)))
+
+
+def nodes(
+    self: Handle,
+    selector: Selector | None = None,
+    *,
+    state: str | None = None,
+    all: bool = False,
+    missing: bool = False,
+    timeout: Duration | None = None,
+) -> Steps[list[Node]]:
+    """Alive and suspect nodes, by name. `all` adds dead lives; `missing` lists those not back."""
+    return _ask_nodes(
+        self, Operation.NODES, selector=selector, state=state, all=all, missing=missing,
+        timeout=timeout,
+    )
+
+
+def node(self: Handle, node: str | Node, *, timeout: Duration | None = None) -> Steps[NodeDetails]:
+    """One node, by id or by name, which means its newest life."""
+    result = yield from _ask(self, Operation.NODE, node=_named(node), timeout=timeout)
+    return results.read_details(result)
+
+
+def deaths(
+    self: Handle,
+    selector: Selector | None = None,
+    *,
+    since: When | None = None,
+    reason: str | None = None,
+    unexpected: bool = False,
+    count: int | None = None,
+    timeout: Duration | None = None,
+) -> Steps[list[Node]]:
+    """Dead lives, newest first, and at most `count` of them."""
+    return _ask_nodes(
+        self, Operation.DEATHS, selector=selector, since=since, reason=reason,
+        unexpected=unexpected, count=count, timeout=timeout,
+    )
+
+
+def wait(
+    self: Handle,
+    selector: Selector | None = None,
+    *,
+    count: int = 1,
+    timeout: Duration | None = None,
+) -> Steps[list[Node]]:
+    """The alive nodes that match, once there are `count` of them."""
+    return _ask_nodes(self, Operation.WAIT, selector=selector, count=count, timeout=timeout)
+
+
+def wait_vacant(
+    self: Handle, selector: Selector | None = None, *, timeout: Duration | None = None
+) -> Steps[None]:
+    """Waits until no draining node that matches has a lease."""
+    yield from _ask(self, Operation.WAIT, selector=selector, vacant=True, timeout=timeout)
+
+
+def drain(
+    self: Handle,
+    node: str | Node | None = None,
+    *,
+    selector: Selector | None = None,
+    reason: str | None = None,
+    message: str | None = None,
+    deadline: Duration | None = None,
+    leave: bool = False,
+    timeout: Duration | None = None,
+) -> Steps[list[Node]]:
+    """Drains one node, or those that match, and returns them."""
+    return _ask_nodes(
+        self, Operation.DRAIN, node=_named(node), selector=selector, reason=reason,
+        message=message, deadline=deadline, leave=leave, timeout=timeout,
+    )
+
+
+def undrain(
+    self: Handle,
+    node: str | Node | None = None,
+    *,
+    selector: Selector | None = None,
+    reason: str | None = None,
+    message: str | None = None,
+    timeout: Duration | None = None,
+) -> Steps[Undrained]:
+    """Lifts drains; with `reason`, only those of that reason."""
+    result = yield from _ask(
+        self, Operation.UNDRAIN, node=_named(node), selector=selector, reason=reason,
+        message=message, timeout=timeout,
+    )
+    return Undrained(nodes=results.read_nodes(result), away=results.read_text(result).splitlines())
+
+
+def drain_self(
+    self: Handle,
+    *,
+    reason: str | None = None,
+    message: str | None = None,
+    deadline: Duration | None = None,
+    timeout: Duration | None = None,
+) -> Steps[None]:
+    """Drains this member's own node, so that no more work is placed on it."""
+    yield from _ask(
+        self, Operation.DRAIN, self=True, reason=reason, message=message, deadline=deadline,
+        timeout=timeout,
+    )
+
+
+def undrain_self(
+    self: Handle,
+    *,
+    reason: str | None = None,
+    message: str | None = None,
+    timeout: Duration | None = None,
+) -> Steps[None]:
+    """Lifts a drain that this member asked for."""
+    yield from _ask(
+        self, Operation.UNDRAIN, self=True, reason=reason, message=message, timeout=timeout
+    )
+
+
+def forget(self: Handle, name: str, *, timeout: Duration | None = None) -> Steps[None]:
+    """A dead machine is no longer missing or drained."""
+    yield from _ask(self, Operation.FORGET, node=name, timeout=timeout)
+
+
+def place(
+    self: Handle,
+    selector: Selector | None = None,
+    *,
+    prefer: Selectors = (),
+    fallback: Selectors = (),
+    resources: Resources | str | None = None,
+    count: int = 1,
+    same: str | None = None,
+    spread: str | None = None,
+    pack: bool = False,
+    wait: Duration | None = None,
+    ttl: Duration | None = None,
+    holder_timeout: Duration | None = None,
+) -> Pointer:
+    """Takes a lease on `count` nodes, and holds it until it is released or the client is closed.
+
+    `resources` are per node. With `wait`, the request queues for so long before NoMatch.
+    """
+    settings: dict[str, Any] = dict(
+        selector=selector, prefer=prefer, fallback=fallback, resources=resources, count=count,
+        same=same, spread=spread, pack=pack, wait=wait, ttl=ttl, holder_timeout=holder_timeout,
+    )
+    return self._link.request(Operation.PLACE, settings)
+
+
+def place_detached(
+    self: Handle,
+    selector: Selector | None = None,
+    *,
+    prefer: Selectors = (),
+    fallback: Selectors = (),
+    resources: Resources | str | None = None,
+    count: int = 1,
+    same: str | None = None,
+    spread: str | None = None,
+    pack: bool = False,
+    wait: Duration | None = None,
+    ttl: Duration | None = None,
+    dry_run: bool = False,
+    timeout: Duration | None = None,
+) -> Steps[Placement]:
+    """Takes a lease that outlives this client. A dry run gives the nodes and takes nothing."""
+    result = yield from _ask(
+        self, Operation.PLACE, selector=selector, prefer=prefer, fallback=fallback,
+        resources=resources, count=count, same=same, spread=spread, pack=pack, wait=wait, ttl=ttl,
+        dry_run=dry_run, timeout=timeout,
+    )
+    return results.read_placement(result)
+
+
+def leases(
+    self: Handle, *, waiting: bool = False, timeout: Duration | None = None
+) -> Steps[list[LeaseInfo]]:
+    """Held leases and then waiting requests, or only those that wait."""
+    result = yield from _ask(self, Operation.LEASES, waiting=waiting, timeout=timeout)
+    return results.read_leases(result)
+
+
+def release(self: Handle, lease: str, *, timeout: Duration | None = None) -> Steps[None]:
+    """Ends anyone's lease, or a request that waits, by its id."""
+    yield from _ask(self, Operation.RELEASE, lease=lease, timeout=timeout)
+
+
+def rotate(
+    self: Handle, role: str, *, grace: Duration | None = None, timeout: Duration | None = None
+) -> Steps[str]:
+    """Gives a role a new secret, and returns the text of its join file."""
+    result = yield from _ask(self, Operation.ROTATE, role=role, grace=grace, timeout=timeout)
+    return results.read_text(result)
+
+
+def backup(self: Handle, path: Path, *, timeout: Duration | None = None) -> Steps[None]:
+    """Writes a copy of the head's state and identity. The file is replaced only once whole."""
+    client, deadline = self._link.client, deadline_of(timeout)
+    download = checked(c.download_open, client, arguments.path("path", path))
+    try:
+        yield from until(client, deadline, c.download_wait, download)
+    finally:
+        c.download_close(download)
+
+
+def watch(
+    self: Handle,
+    selector: Selector | None = None,
+    *,
+    after: str | None = None,
+    snapshot: bool = False,
+    deaths_only: bool = False,
+) -> Pointer:
+    """Events as they happen, or from `after` a cursor. "ready" says that it has caught up."""
+    settings: dict[str, Any] = dict(
+        selector=selector, cursor=after, snapshot=snapshot, deaths_only=deaths_only
+    )
+    return self._link.request(Operation.WATCH, settings)
+
+
+def events(
+    self: Handle,
+    selector: Selector | None = None,
+    *,
+    since: When | None = None,
+    until: When | None = None,
+    after: str | None = None,
+) -> Pointer:
+    """Past events, oldest first, fetched as they are read."""
+    settings: dict[str, Any] = dict(selector=selector, since=since, until=until, cursor=after)
+    return self._link.request(Operation.EVENTS, settings)
