@@ -55,6 +55,11 @@ def head(cluster):
     return cluster.start_head()
 
 
+def pytest_collection_modifyitems(items):
+    """A group runs one test at a time, so it starts first, or the run would end with it alone."""
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()

@@ -6,7 +6,7 @@ if python.returncode() != 0
 endif
 
 # Most of these tests only wait, so many more run at once than there are cores.
-crowd = ['-n', '10']
+crowd = ['-n', '10', '--dist', 'loadgroup']
 short = get_option('b_sanitize') == 'none' ? 'not soak' : 'not soak and not plain'
 runs = [
   # name, suite, markers, workers

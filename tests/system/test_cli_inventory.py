@@ -1,11 +1,10 @@
 """inventory, with the real Ansible as a reader, and deaths --by."""
 
 import re
-import shutil
 
 import pytest
 
-from harness import wait_until
+from harness import need, wait_until
 from harness.lives import new_life
 
 
@@ -24,9 +23,9 @@ def hostfile(cluster, *flags):
     return inventory(cluster, "hostfile", *flags).stdout.splitlines()
 
 
-@pytest.mark.skipif(not shutil.which("ansible-inventory"), reason="Ansible is not installed")
 @pytest.mark.parametrize("source", ["file", "script"])
 def test_ansible_reads_it_without_a_warning(cluster, head, source):
+    need("ansible-inventory")
     awkward = {"zone": "eu.1", "ansible_connection": "local", "example.com/9": "007", "spot": ""}
     join(head, "a", {"zone": "eu-1", "gpu": "h100"}, address="192.0.2.1")
     join(head, "007", awkward, address="2001:db8::2")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DOWN, PATIENCE, UP, Cluster, stays_true, wait_until
+from harness import DOWN, PATIENCE, UP, Cluster, need, stays_true, wait_until
 
 
 def is_gone(pid):
@@ -28,6 +28,15 @@ def test_a_crash_or_a_sanitizer_report_is_a_fault(programs, reaper, script, faul
     cluster.run("sh", "-c", script, status=None)
     [found] = cluster.close()
     assert fault in found
+
+
+@pytest.mark.parametrize("all_tools, end", [("", pytest.skip), ("1", pytest.fail)])
+def test_a_missing_tool_skips_a_test_but_fails_it_in_ci(monkeypatch, all_tools, end):
+    monkeypatch.setenv("MUSTER_TEST_ALL_TOOLS", all_tools)
+    assert need("sh").endswith("/sh")
+    with pytest.raises((pytest.skip.Exception, pytest.fail.Exception), match="no-such") as ended:
+        need("no-such-tool")
+    assert ended.type is end.Exception
 
 
 def test_no_process_outlives_a_killed_test_run(cluster):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import SOURCE_ROOT, Machine, wait_until
+from harness import SOURCE_ROOT, Machine, need, wait_until
 
 MOST_EXPOSURE = 25  # in tenths
 
@@ -21,11 +21,6 @@ BASH = """
     _muster muster "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
     printf '%s\\n' "${COMPREPLY[@]}"
 """
-
-
-def need(tool):
-    if not shutil.which(tool):
-        pytest.skip(f"{tool} is not installed")
 
 
 def commands():

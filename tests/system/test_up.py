@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import SOURCE_ROOT, Machine, wait_until
+from harness import SOURCE_ROOT, Machine, need, wait_until
 
 EXAMPLE = SOURCE_ROOT / "config/cluster.yaml"
 
@@ -262,7 +262,7 @@ def test_the_largest_group_is_checked_into_a_file_that_means_the_same(cluster, s
 
 def start_sshd(cluster):
     """On loopback, with keys made here. Writes the ssh_config that leads every host to it."""
-    sshd = shutil.which("sshd", path=cluster.env["PATH"]) or pytest.skip("there is no sshd")
+    sshd = need("sshd", path=cluster.env["PATH"])
     if os.geteuid() == 0:
         os.makedirs("/run/sshd", mode=0o755, exist_ok=True)
     folder, port = cluster.folder, cluster.reserve_port()

@@ -8,12 +8,14 @@ from .cluster import BRIEF_TIMEOUT, HEARTBEAT, Cluster
 from .machine import Machine
 from .process import NOBODY
 from .relay import DOWN, UP
+from .tools import lacking, need
 from .waiting import PATIENCE, seconds_between, stays_true, wait_until
 from .wire import Peer, frame
 
 __all__ = [
     "BRIEF_TIMEOUT", "DOWN", "HEARTBEAT", "NOBODY", "PATIENCE", "SOURCE_ROOT", "UP", "Cluster",
-    "Machine", "Peer", "forms", "frame", "seconds_between", "stays_true", "wait_until",
+    "Machine", "Peer", "forms", "frame", "lacking", "need", "seconds_between", "stays_true",
+    "wait_until",
 ]
 
 SOURCE_ROOT = Path(__file__).resolve().parents[3]

@@ -3,12 +3,10 @@
 import contextlib
 import os
 import re
-import shutil
 from urllib.parse import parse_qsl, urlsplit
 
-import pytest
-
 from .cluster import Cluster
+from .tools import lacking, need
 from .waiting import wait_until
 
 FLAGS = [
@@ -26,12 +24,13 @@ class Browser:
     """Elements are named by CSS selectors, and looked up anew each time."""
 
     def __init__(self, programs, reaper):
-        webdriver = pytest.importorskip("selenium.webdriver")
+        try:
+            from selenium import webdriver
+        except ImportError:
+            lacking("Selenium")
         from selenium.webdriver.chromium.remote_connection import ChromiumRemoteConnection
 
-        chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-        if not chromium or not driver:
-            pytest.skip("chromium and chromedriver are not installed")
+        chromium, driver = need("chromium"), need("chromedriver")
         self._home = Cluster(programs, reaper)
         server = self._home.spawn(driver, "--port=0")
         started = server.wait_for(lambda: re.search(r"port (\d+)\.", server.stdout), "its port")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import pytest
+from .tools import lacking
 
 DAY = 24 * 60 * 60
 PLACES = ["lib/*/faketime", "lib*/faketime", "local/lib/faketime"]
@@ -15,7 +15,7 @@ class WallClock:
         found = [path for place in PLACES
                  for path in Path("/usr").glob(f"{place}/libfaketimeMT.so.1")]
         if not found:
-            pytest.skip("libfaketime is not installed")
+            lacking("libfaketime")
         self._file = cluster.new_path("clock")
         self.set(0)
         self.env = {

@@ -1,19 +1,18 @@
 """Debian's Prometheus on loopback, its text format, and Muster's alert rules."""
 
 import json
-import shutil
 import urllib.parse
 import urllib.request
 
-import pytest
 import yaml
 
+from .tools import need
 from .waiting import PATIENCE
 
 
 def need_prometheus():
-    if not (shutil.which("prometheus") and shutil.which("promtool")):
-        pytest.skip("Prometheus is not installed")
+    need("prometheus")
+    need("promtool")
 
 
 def rules_path(cluster):

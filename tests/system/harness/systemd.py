@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from .tools import need
 from .waiting import wait_until
 
 FIRST_ID = 200000
@@ -109,9 +110,8 @@ class Computer:
     def __init__(self, cluster, extra_packages=()):
         if os.geteuid() != 0:
             pytest.skip("booting systemd needs root")
-        for tool in ["mmdebstrap", "dpkg-vendor"]:
-            if not shutil.which(tool):
-                pytest.skip(f"booting systemd needs {tool}")
+        need("mmdebstrap")
+        need("dpkg-vendor")
         self.cluster = cluster
         self.init = self._cgroup = None
         cluster.closing(self)
