@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/base/times.h"
 #include "common/wire/targets.h"
 #include "head/dashboard/routes.h"
 
@@ -93,6 +94,14 @@ static void add_dead(const struct visit *visit, void (*source)(const struct copy
     }
 }
 
+/* For an answer with dead lives, once it is given. */
+static void tell_of_cut(const struct visit *visit)
+{
+    millis cut = copy_deaths_cut(visit->site->copy);
+    if (cut && cut >= visit->parameters.since)
+        http_add_header(visit->exchange, "Muster-Deaths-Cut", time_format(cut).text);
+}
+
 bool route_nodes(struct visit *visit, struct error *error)
 {
     const struct parameters *asked = &visit->parameters;
@@ -108,6 +117,8 @@ bool route_nodes(struct visit *visit, struct error *error)
     if (only_dead || (asked->all && !only_living)) {
         add_dead(visit, asked->missing ? copy_missing : copy_dead_lives, nodes);
         node_list_sort(nodes);
+        if (!asked->missing)
+            tell_of_cut(visit);
     }
     return true;
 }
@@ -116,6 +127,7 @@ bool route_deaths(struct visit *visit, struct error *error)
 {
     (void)error;
     add_dead(visit, copy_deaths, &answer_with_listing(visit)->nodes);
+    tell_of_cut(visit);
     return true;
 }
 
@@ -200,5 +212,6 @@ bool route_node(struct visit *visit, struct error *error)
     json_object_set_new(json, "lives", json_of_other_lives(copy, &lives, node));
     json_object_set_new(json, "leases", json_of_leases_on(copy_leases(copy), node));
     http_answer_json(visit->exchange, json);
+    tell_of_cut(visit);
     return true;
 }

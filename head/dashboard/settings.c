@@ -19,7 +19,7 @@ static const struct option_spec table[] = {
     {"public", INTO(FLAG, is_public), .help = "serve beyond loopback without a password"},
     {"allow-host", INTO(TEXTS, allowed_hosts), .value = "NAME", .check = host_check,
      .help = "a name that the Host header may have, such as a proxy's"},
-    {"keep-deaths", INTO(COUNT, keep_deaths), .least = 1, .initial = "10000",
+    {"keep-deaths", INTO(COUNT, keep_deaths), .least = 1, .most = INT32_MAX - 1, .initial = "10000",
      .help = "how many of the newest deaths to hold"},
     {"join", INTO(PATH, join), .value = "FILE",
      .help = "the join file; by default $MUSTER_JOIN, or viewer.join in /etc/muster or the "

@@ -198,6 +198,22 @@ def test_it_holds_the_newest_deaths_and_every_missing_machine(cluster, head):
     assert dashboard.get("/api/v1/nodes/a").json["state"] == "dead"
 
 
+def test_an_answer_says_when_it_lacks_older_deaths(cluster, head):
+    def cut(path, **parameters):
+        return dashboard.get(f"/api/v1/{path}", **parameters).headers["Muster-Deaths-Cut"]
+
+    live_and_die(head, ["a", "b"])
+    dashboard = cluster.start_dashboard("--keep-deaths", "2")
+    assert cut("deaths") is None
+    live_and_die(head, ["c"])
+    died = cluster.json("node", "a")["death"]["time"]
+    wait_until(lambda: cut("deaths") == died)
+    dashboard.stop()
+    dashboard.start().wait_until_connected()
+    assert cut("deaths", since=died) == cut("nodes", all=1) == cut("nodes/c") == died
+    assert cut("deaths", since="2200-01-01") is cut("nodes") is cut("nodes", missing=1) is None
+
+
 def test_targets_are_the_living_with_their_labels(cluster, head):
     cluster.start_agent("a", "--address", "::1", "--labels", "example.com/rack-id=r1")
     cluster.start_agent("b", "--address", "192.0.2.7")

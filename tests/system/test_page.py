@@ -16,7 +16,8 @@ from harness.browser import DOWN, END, ENTER, PHONE, RIGHT, TAB, Browser
 from harness.herd import UNHURRIED, Herd
 from test_full_disk import FULL, overflow, start_on_a_disk
 
-pytestmark = pytest.mark.plain
+# Each worker that ran one of these would start a Chromium of its own.
+pytestmark = [pytest.mark.plain, pytest.mark.xdist_group("browser")]
 
 MARKUP = "<script>document.title = 'run'</script><img src=x> &amp;"
 LABEL = "e.getAttribute('aria-label')"
@@ -94,6 +95,17 @@ def test_deaths_appear_without_a_reload_and_their_messages_stay_text(cluster, he
     page.expect_text(".group", "r2", "2/3")
     assert page.run("return window.loadedOnce")
     assert page.complaints() == []
+
+
+def test_a_count_says_how_far_back_the_dashboard_holds_deaths(cluster, herd, page):
+    for name in ["n1", "n2", "n3"]:
+        herd.end(name, "crashed")
+    page.open(cluster.start_dashboard("--keep-deaths", "2").url)
+    page.expect_text("#unexpected", "3 down now", "2 since ")
+    herd.end("n4", "crashed")
+    page.expect_text("#unexpected", "4 down now", "3 since ")
+    page.open(cluster.start_dashboard("--keep-deaths", "4").url)
+    page.expect_text("#unexpected", "4 in the last 24h")
 
 
 def test_the_banner_comes_and_goes(cluster, page):

@@ -202,6 +202,11 @@ void copy_deaths(const struct copy *copy, node_list *nodes)
     dead_list(copy->dead, nodes);
 }
 
+millis copy_deaths_cut(const struct copy *copy)
+{
+    return dead_cut(copy->dead);
+}
+
 /* The list is older than the events, so it may have a machine that has come back since. */
 void copy_missing(const struct copy *copy, node_list *nodes)
 {

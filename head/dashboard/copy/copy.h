@@ -39,6 +39,8 @@ void copy_living(const struct copy *copy, const struct selector *selector, enum 
                  node_list *nodes);
 /* The newest deaths, newest first. */
 void copy_deaths(const struct copy *copy, node_list *nodes);
+/* The wall time of the newest death that those leave out, or 0. */
+millis copy_deaths_cut(const struct copy *copy);
 void copy_missing(const struct copy *copy, node_list *nodes);
 /* Every dead life that is among those two, once. */
 void copy_dead_lives(const struct copy *copy, node_list *nodes);

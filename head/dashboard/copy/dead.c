@@ -15,6 +15,7 @@ struct dead {
     int64_t keep;
     struct grave *by_id, *newest;
     bool known;
+    millis cut;
     muster_call *fetch;
     event_list since_fetch; /* which its answer may or may not have seen */
     struct timer retry;
@@ -40,6 +41,7 @@ static void drop_all(struct dead *dead)
 {
     while (dead->newest)
         drop(dead, dead->newest);
+    dead->cut = 0;
 }
 
 static void add_newest(struct dead *dead, struct node *node)
@@ -50,8 +52,11 @@ static void add_newest(struct dead *dead, struct node *node)
     grave->node = node_ref(node);
     HASH_ADD_KEYPTR(hh, dead->by_id, node->id, strlen(node->id), grave);
     DL_PREPEND(dead->newest, grave);
-    if (HASH_COUNT(dead->by_id) > dead->keep)
-        drop(dead, dead->newest->prev);
+    if (HASH_COUNT(dead->by_id) > dead->keep) {
+        struct grave *oldest = dead->newest->prev;
+        dead->cut = millis_max(dead->cut, oldest->node->death->time);
+        drop(dead, oldest);
+    }
 }
 
 static void amend(struct dead *dead, struct node *node)
@@ -90,7 +95,8 @@ static void start_fetch(struct timer *retry)
     struct dead *dead = CONTAINER_OF(retry, struct dead, retry);
     end_fetch(dead);
     muster_request *request = muster_request_new(MUSTER_DEATHS);
-    muster_request_set_count(request, dead->keep);
+    /* One more shows whether any are left out. */
+    muster_request_set_count(request, dead->keep + 1);
     muster_error *error = NULL;
     dead->fetch = muster_start(dead->client, request, &error);
     muster_request_free(request);
@@ -153,6 +159,11 @@ bool dead_known(const struct dead *dead)
 const struct error *dead_failure(const struct dead *dead)
 {
     return &dead->failure;
+}
+
+millis dead_cut(const struct dead *dead)
+{
+    return dead->cut;
 }
 
 bool dead_has(const struct dead *dead, const char *id)

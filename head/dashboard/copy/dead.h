@@ -18,6 +18,8 @@ void dead_check(struct dead *dead);
 bool dead_known(const struct dead *dead);
 /* Of the last fetch, or ERROR_NONE. */
 const struct error *dead_failure(const struct dead *dead);
+/* The wall time of the newest death that it has had no room for, or 0. */
+millis dead_cut(const struct dead *dead);
 bool dead_has(const struct dead *dead, const char *id);
 /* Appends them, newest first. */
 void dead_list(const struct dead *dead, node_list *nodes);

@@ -13,8 +13,8 @@ export function route(path, parameters = {}) {
   return url.href;
 }
 
-// Gives {value} or {error: {code, message}}, and never throws. The code is 'no-answer' if the
-// dashboard itself has said nothing.
+// Gives {value, headers} or {error: {code, message}}, and never throws. The code is 'no-answer' if
+// the dashboard itself has said nothing.
 export async function get(url) {
   const request = new AbortController();
   let timer = setTimeout(() => request.abort(), PATIENCE_MS);
@@ -24,7 +24,7 @@ export async function get(url) {
     clearTimeout(timer);
     timer = setTimeout(() => request.abort(), 12 * PATIENCE_MS);
     const body = await response.json();
-    if (response.ok) return { value: body };
+    if (response.ok) return { value: body, headers: response.headers };
     if (body.error.message) return { error: body.error };
   } catch (_) {
     // Refused, timed out, or answered by a proxy: to the reader these are all the same.

@@ -6,7 +6,7 @@ import { MINUTE, SECOND, naturalOrder } from './format.js';
 import { sortedBy } from './lists.js';
 import { now, staleSince, status } from './status.js';
 
-export const MOST_DEATHS = 10000;
+const MOST_DEATHS = 10000;
 // A storm of events is sorted and drawn at this pace, not once for each.
 const PUBLISH_MS = 200;
 const RETRY_MS = 1000;
@@ -24,6 +24,7 @@ export const fleet = {
   cutSince: null, // since when the stream has failed although the dashboard answers
   machines: [], // the living, and the last life of those that are down, by name
   deaths: [], // newest first
+  deathsCut: 0, // the time of the newest death that is left out, if any is
   keys: [], // of the labels seen
 };
 
@@ -79,7 +80,10 @@ function publish() {
   publishing = null;
   if (!living || !deathsKnown || !missing.value) return;
   fleet.deaths = sortedBy([...deaths.values()], node => -node.died);
-  for (const node of fleet.deaths.splice(MOST_DEATHS)) deaths.delete(node.id);
+  for (const node of fleet.deaths.splice(MOST_DEATHS)) {
+    deaths.delete(node.id);
+    fleet.deathsCut = Math.max(fleet.deathsCut, node.died);
+  }
   const gone = down();
   downIds = idsOf(gone);
   fleet.machines = sortedBy([...living.values(), ...gone], node => node.order);
@@ -98,9 +102,12 @@ async function fetchDeaths() {
   const since = deaths = new Map();
   deathsKnown = false;
   while (since === deaths) {
-    const { value } = await get(route('deaths', { selector: fleet.selector, limit: MOST_DEATHS }));
+    // One more shows whether any are left out.
+    const { value, headers } =
+      await get(route('deaths', { selector: fleet.selector, limit: MOST_DEATHS + 1 }));
     if (value && since === deaths) {
       deaths = new Map([...byId(value), ...since]);
+      fleet.deathsCut = Date.parse(headers.get('Muster-Deaths-Cut')) || 0;
       deathsKnown = true;
       publish();
     }

@@ -2,7 +2,7 @@
 
 import { chosen } from './address.js';
 import { remembered } from './draw.js';
-import { MOST_DEATHS, fleet } from './fleet.js';
+import { fleet } from './fleet.js';
 import { DAY, HOUR, MINUTE, moment } from './format.js';
 import { switches } from './parts.js';
 import { now } from './status.js';
@@ -18,20 +18,20 @@ const RANGES = [
   words: range.name === 'all' ? 'on record' : `in the last ${range.name}`,
 }));
 
-const within = remembered((deaths, range, minute) => {
+const within = remembered((deaths, cut, range, minute) => {
   const recent = deaths.filter(node => node.died > minute - range.span);
   // The head's clock may be ahead of the dashboard's.
   const end = Math.max(minute, recent.length ? recent[0].died + 1 : 0);
   const oldest = Math.min(end - HOUR, recent.length ? recent[recent.length - 1].died : end);
   const start = range.span === Infinity ? oldest : minute - range.span;
-  const cutShort = recent.length === MOST_DEATHS;
-  const words = cutShort ? `since ${moment(recent[MOST_DEATHS - 1].died)}` : range.words;
+  const words = cut && cut > minute - range.span ? `since ${moment(cut)}` : range.words;
   return { deaths: recent, start, end, words };
 });
 
 // The deaths of the chosen range, newest first, with its `start`, `end` and `words`.
 export function period() {
-  return within(fleet.deaths, chosen('range', RANGES), Math.ceil(now() / MINUTE) * MINUTE);
+  return within(fleet.deaths, fleet.deathsCut, chosen('range', RANGES),
+    Math.ceil(now() / MINUTE) * MINUTE);
 }
 
 export function rangeChoice() {
