@@ -2,7 +2,7 @@
 #include "head/dashboard/routes.h"
 
 enum {
-    /* Keeps proxies from closing a quiet stream, and shows us which readers have gone. */
+    /* Keeps proxies from closing a quiet stream, and shows us a reader whose machine has gone. */
     KEEP_ALIVE_MS = 5000
 };
 

@@ -1,9 +1,12 @@
 """A stream of server-sent events misses nothing and repeats nothing, or says that it has."""
 
+import socket
+
 import pytest
 
-from harness import wait_until
+from harness import PATIENCE, wait_until
 from harness.lives import largest_labels, live_and_die, say_goodbye
+from test_dashboard_limits import connect, is_closed
 
 BACKLOG_BYTES = 16 * 1024 * 1024
 STREAMS = 128
@@ -105,6 +108,13 @@ def test_a_reader_that_falls_behind_gets_a_reset_and_holds_up_nobody(cluster, he
     assert seqs == list(range(seqs[0], seqs[0] + len(seqs)))
     live_and_die(head, ["after"])
     assert story(slow.until("died"))[-2:] == [("joined", "after"), ("died", "after")]
+
+
+def test_a_stream_ends_when_its_reader_closes_its_end(cluster, head):
+    dashboard = cluster.start_dashboard()
+    peer = connect(dashboard, b"GET /api/v1/events HTTP/1.0\r\n\r\n")
+    peer.shutdown(socket.SHUT_WR)
+    assert is_closed(peer, PATIENCE)
 
 
 def test_the_limit_on_streams(cluster, head):

@@ -3,14 +3,17 @@
 import base64
 import contextlib
 import http.client
+import os
+import resource
 import select
 import signal
 import socket
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, wait_until
+from harness import PATIENCE, stays_true, wait_until
 from harness.lives import largest_labels, live_and_die
 
 KIB = 1024
@@ -154,6 +157,60 @@ def test_idle_connections_keep_nobody_out(dashboard, head):
     assert not is_closed(idlers[CONNECTIONS + 2])
     live_and_die(head, ["a"])
     assert stream.until("died")
+
+
+def test_no_body_follows_the_answer_to_head(dashboard):
+    for path in ["/api/v1/nodes", "/api/v1/events", "/metrics"]:
+        peer = connect(dashboard, f"HEAD {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+                       + b"GET /healthz HTTP/1.0\r\n\r\n")
+        with peer.makefile("rb") as answers:
+            first, _, rest = answers.read().partition(b"\r\n\r\n")
+        assert first.startswith(b"HTTP/1.1 200")
+        assert rest == b"" if b"Connection: close" in first else rest.startswith(b"HTTP/1.1 200")
+
+
+def test_little_is_written_ahead_of_a_slow_reader(cluster, head):
+    live_and_die(head, [f"n{i}" for i in range(20)], largest_labels())
+    dashboard = cluster.start_dashboard()
+    peer = connect(dashboard, b"GET /api/v1/deaths HTTP/1.0\r\n\r\n")
+    ports = f":{dashboard.port:04X} 0100007F:{peer.getsockname()[1]:04X} 01 "
+
+    def unsent():
+        return int(Path("/proc/net/tcp").read_text().partition(ports)[2][:8] or "0", 16)
+
+    wait_until(unsent)
+    stays_true(lambda: unsent() < 256 * KIB, 0.5)
+    assert status_of(peer) == 200
+
+
+def test_it_listens_again_after_running_out_of_descriptors(dashboard):
+    def descriptors():
+        return len(os.listdir(f"/proc/{dashboard.pid}/fd"))
+
+    few, limits = descriptors() + 10, resource.prlimit(dashboard.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(dashboard.pid, resource.RLIMIT_NOFILE, (few, limits[1]))
+    idlers = [connect(dashboard) for _ in range(30)]
+    wait_until(lambda: descriptors() >= few)
+    # So that they all close in one turn, and nothing is left to wake it.
+    dashboard.pause()
+    for peer in idlers:
+        peer.close()
+    dashboard.resume()
+    dashboard.get("/healthz")
+    resource.prlimit(dashboard.pid, resource.RLIMIT_NOFILE, limits)
+
+
+def test_with_few_descriptors_it_takes_fewer_connections(cluster, head):
+    port = cluster.reserve_port()
+    process = cluster.spawn("prlimit", "--nofile=192", "muster-dashboard", "--join",
+                            head.join_file("viewer"), "--listen", f"127.0.0.1:{port}")
+    process.wait_for_log("listening on ")
+    *idlers, last = (cluster.closing(socket.create_connection(("127.0.0.1", port), PATIENCE))
+                     for _ in range(CONNECTIONS))
+    last.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+    assert status_of(last) == 200
+    half = CONNECTIONS // 2
+    assert is_closed(idlers[half - 1], PATIENCE) and not is_closed(idlers[half])
 
 
 def test_on_loopback_it_checks_the_host(cluster, head):

@@ -1,5 +1,6 @@
 #include "head/dashboard/web/callers.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <utlist.h>
 
@@ -40,11 +41,16 @@ static void resume(struct caller *caller)
     caller->callers->woke(caller->callers);
 }
 
+static int socket_of(const struct caller *caller)
+{
+    return MHD_get_connection_info(caller->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
 /* libmicrohttpd has no call that closes a connection, but it notices a socket that is shut. */
 static void cut(struct caller *caller)
 {
-    int fd =
-        MHD_get_connection_info(caller->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    int fd = socket_of(caller);
     /* Or the kernel would go on offering what is unread. */
     if (caller->list == &caller->callers->answered)
         setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
@@ -72,7 +78,7 @@ static void await(struct caller *caller, struct caller **list, millis limit)
 struct caller *callers_add(struct callers *callers, struct MHD_Connection *connection)
 {
     /* A newcomer always gets in, so that idlers cannot keep the page from anyone. */
-    if (callers->count >= LIMIT_HTTP_CONNECTIONS)
+    if (callers->count >= callers->most)
         cut(callers->asking ? callers->asking : callers->answered);
     struct caller *caller = NEW(struct caller);
     *caller = (struct caller){callers, connection, .deadline.fire = on_deadline};
@@ -106,6 +112,11 @@ void caller_suspend(struct caller *caller)
 bool caller_is_cut(const struct caller *caller)
 {
     return !caller->list;
+}
+
+bool caller_has_left(const struct caller *caller)
+{
+    return poll(&(struct pollfd){socket_of(caller), POLLRDHUP}, 1, 0) > 0;
 }
 
 void callers_wake(struct callers *callers)

@@ -12,7 +12,7 @@ struct callers {
     struct loop *loop;
     /* Each list is oldest first. */
     struct caller *asking, *answered;
-    size_t count; /* of those that have not been cut */
+    size_t count, most; /* of those that have not been cut */
     void (*woke)(struct callers *callers);
 };
 
@@ -25,6 +25,8 @@ void caller_await_reader(struct caller *caller);
 
 /* Whether a limit has ended it. It must not be suspended then. */
 bool caller_is_cut(const struct caller *caller);
+/* Whether it has closed its end, which libmicrohttpd does not notice until it has more to send. */
+bool caller_has_left(const struct caller *caller);
 /* Its answer has nothing to send until callers_wake(). */
 void caller_suspend(struct caller *caller);
 void callers_wake(struct callers *callers);

@@ -124,6 +124,8 @@ static ssize_t deliver(void *context, uint64_t position, char *out, size_t room)
     size_t size = delivery->piece.size - delivery->sent;
     if (size == 0 && delivery->ended)
         return MHD_CONTENT_READER_END_OF_STREAM;
+    if (size == 0 && caller_has_left(delivery->caller))
+        return MHD_CONTENT_READER_END_WITH_ERROR;
     if (size == 0) {
         caller_suspend(delivery->caller);
         return 0;
@@ -149,6 +151,9 @@ void http_answer_body(struct exchange *exchange, struct body *body)
     answer(exchange, body->type,
            MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PIECE_BYTES, deliver, delivery,
                                              end_delivery));
+    /* libmicrohttpd 0.9.75 sends a last chunk even for HEAD, which would spoil the next answer. */
+    if (exchange->is_head)
+        MHD_set_response_options(exchange->response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
 }
 
 struct survey {

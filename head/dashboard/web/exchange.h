@@ -9,6 +9,7 @@ struct exchange {
     struct caller *caller;
     size_t address_size; /* with its query, as it was sent */
     bool has_nul;        /* as %00, which would cut the decoded path short */
+    bool is_head;        /* its method is HEAD */
     bool is_fit;         /* it has been checked, and the next call answers it */
     enum http_status status;
     struct MHD_Response *response;

@@ -2,15 +2,23 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/text.h"
+#include "common/net/net.h"
 #include "head/dashboard/web/exchange.h"
 
 enum {
     /* Room for connections that have been cut, and that libmicrohttpd has yet to close. */
     SPARE_CONNECTIONS = 64,
+    /* For the link to the head, name lookups and files. */
+    SPARE_DESCRIPTORS = 64,
+    DESCRIPTORS = LIMIT_HTTP_CONNECTIONS + SPARE_CONNECTIONS + SPARE_DESCRIPTORS,
+    /* Or the kernel would take megabytes for each slow reader, which we would have to write. */
+    UNSENT_BYTES = 64 * KIB,
     /* So that what is just over our limits still arrives whole, and is refused in JSON. */
     CONNECTION_MEMORY = 2 * (LIMIT_HTTP_ADDRESS + LIMIT_HTTP_HEADERS),
 };
@@ -22,14 +30,17 @@ struct http {
     void *context;
     struct reader activity;
     struct timer again;
+    bool closed_one; /* in this turn */
 };
 
 static void take_turn(struct http *http)
 {
     loop_set_timer(http->callers.loop, &http->again, NEVER);
+    http->closed_one = false;
     MHD_run(http->daemon);
-    MHD_UNSIGNED_LONG_LONG wait;
-    if (MHD_get_timeout(http->daemon, &wait) == MHD_YES)
+    /* Out of connections or descriptors, it listens again only in the turn after one has closed. */
+    MHD_UNSIGNED_LONG_LONG wait = 0;
+    if (http->closed_one || MHD_get_timeout(http->daemon, &wait) == MHD_YES)
         loop_set_timer(http->callers.loop, &http->again, clock_now() + (wait ? SECOND : 0));
 }
 
@@ -52,10 +63,12 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
                           enum MHD_ConnectionNotificationCode what)
 {
     struct http *http = context;
-    if (what == MHD_CONNECTION_NOTIFY_STARTED)
+    if (what == MHD_CONNECTION_NOTIFY_STARTED) {
         *caller = callers_add(&http->callers, connection);
-    else
+    } else {
         caller_remove(*caller);
+        http->closed_one = true;
+    }
 }
 
 static void *on_address(void *context, const char *address, struct MHD_Connection *connection)
@@ -79,6 +92,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)version, (void)upload, (void)upload_size;
     struct http *http = context;
     struct exchange *exchange = *slot;
+    exchange->is_head = text_equal(method, "HEAD");
     /* An answer to the first call closes the connection unread, which suits only a refusal. */
     if (exchange->is_fit) {
         http->handler(http->context, exchange, path);
@@ -106,6 +120,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 static bool bind_and_listen(int fd, const struct addrinfo *place, struct address *address)
 {
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES}, sizeof(int));
     if (place->ai_family == AF_INET6)
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     union {
@@ -156,6 +171,13 @@ static int listen_on(struct address *address, struct error *error)
     return fd;
 }
 
+/* Where descriptors are scarce each share shrinks alike, so callers cannot take the head's. */
+static unsigned share_of_descriptors(size_t wanted)
+{
+    size_t allowed = net_descriptor_limit();
+    return (unsigned)(allowed < DESCRIPTORS ? wanted * allowed / DESCRIPTORS : wanted);
+}
+
 struct http *http_start(struct loop *loop, struct address *address, http_handler *handler,
                         void *context, struct error *error)
 {
@@ -164,7 +186,7 @@ struct http *http_start(struct loop *loop, struct address *address, http_handler
         return NULL;
     struct http *http = NEW(struct http);
     *http = (struct http){
-        .callers = {loop, .woke = on_woke},
+        .callers = {loop, .most = share_of_descriptors(LIMIT_HTTP_CONNECTIONS), .woke = on_woke},
         .handler = handler,
         .context = context,
         .again.fire = on_again,
@@ -173,7 +195,7 @@ struct http *http_start(struct loop *loop, struct address *address, http_handler
     http->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, fd,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(LIMIT_HTTP_CONNECTIONS + SPARE_CONNECTIONS),
+        MHD_OPTION_CONNECTION_LIMIT, share_of_descriptors(DESCRIPTORS - SPARE_DESCRIPTORS),
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)(LIMIT_HTTP_ANSWER_MS / SECOND),
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
