@@ -386,6 +386,7 @@ muster_result *muster_lease_next(muster_lease *lease, int64_t timeout, muster_er
 /*
  * Gives it back, or withdraws the request, and waits for the head to say so. Even if that fails,
  * the client goes on trying while it lives. A thread in muster_lease_next() gets MUSTER_CANCELLED.
+ * After muster_shutdown() it is too late: this fails, and the lease lasts its holder timeout.
  */
 bool muster_lease_release(muster_lease *lease, int64_t timeout, muster_error **error);
 /* Releases it first, waiting up to 3 s, unless it has ended or muster_lease_release() was called.

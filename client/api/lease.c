@@ -105,6 +105,15 @@ static muster_call *start_release(muster_call *call)
     return release;
 }
 
+/* A lease that only a shutdown has cut off is still held at the head, until its holder timeout. */
+static bool check_ended(muster_call *call, struct error *error)
+{
+    pthread_mutex_lock(&call->client->lock);
+    bool ended = call->error.code != ERROR_CANCELLED || client_check_open(call->client, error);
+    pthread_mutex_unlock(&call->client->lock);
+    return ended;
+}
+
 bool muster_lease_release(muster_lease *lease, int64_t timeout, muster_error **error)
 {
     struct error why;
@@ -112,7 +121,7 @@ bool muster_lease_release(muster_lease *lease, int64_t timeout, muster_error **e
         return give_error(error, &why);
     muster_call *release = start_release((muster_call *)lease);
     if (!release)
-        return true;
+        return check_ended((muster_call *)lease, &why) || give_error(error, &why);
     pthread_mutex_lock(&release->client->lock);
     bool answered = call_next_parcel(release, after(clock_now(), duration_given(timeout)), &why);
     pthread_mutex_unlock(&release->client->lock);

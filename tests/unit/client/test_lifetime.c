@@ -51,6 +51,24 @@ START_TEST(shutdown_ends_a_member_that_has_not_joined)
     muster_profile_free(profile);
 }
 
+START_TEST(a_release_after_shutdown_does_not_claim_success)
+{
+    muster_member *member = join("a", "z");
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_PLACE);
+    muster_lease *held = muster_lease_open(client, request, &error);
+    muster_lease *released = muster_lease_open(client, request, &error);
+    assert_names(muster_lease_next(held, PATIENCE, &error), "a");
+    assert_works(muster_lease_release(released, PATIENCE, &error));
+    muster_shutdown(client);
+    assert_fails(muster_lease_release(held, PATIENCE, &error), MUSTER_CANCELLED, "closed");
+    reconnect();
+    assert_fails(muster_lease_release(held, PATIENCE, &error), MUSTER_CANCELLED, "closed");
+    assert_works(muster_lease_release(released, PATIENCE, &error));
+    muster_lease_close(held);
+    muster_lease_close(released);
+    muster_member_close(member);
+}
+
 static bool is_refused(bool worked)
 {
     return !worked && muster_error_code(error) == MUSTER_FORKED &&
@@ -167,6 +185,7 @@ void add_tests(TCase *tests)
     use_cluster(tests);
     tcase_add_test(tests, shutdown_gets_every_thread_out);
     tcase_add_test(tests, shutdown_ends_a_member_that_has_not_joined);
+    tcase_add_test(tests, a_release_after_shutdown_does_not_claim_success);
     tcase_add_test(tests, a_forked_child_gets_errors_and_harms_nothing);
     tcase_add_test(tests, a_goodbye_can_be_waited_for_in_slices);
     tcase_add_test(tests, a_backup_can_be_driven_by_an_event_loop_or_abandoned);
