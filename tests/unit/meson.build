@@ -24,3 +24,4 @@ foreach folder : folders
 endforeach
 
 subdir('client')
+subdir('cpp')
