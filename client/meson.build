@@ -57,3 +57,4 @@ import('pkgconfig').generate(
 
 subdir('cli')
 subdir('python')
+subdir('java')
