@@ -227,6 +227,15 @@ def test_a_call_a_watch_and_a_lease_outlive_the_head(head, muster, admin, client
         assert story.count("updated") == 1 and "joined" not in story
 
 
+def test_blocking_calls_wait_behind_a_full_queue(head, muster, admin, pool):
+    head.kill()
+    with muster.connect(queue_limit=1, **admin) as client:
+        calls = [pool.submit(client.nodes) for _ in range(8)]
+        wait_until(lambda: all(call.running() for call in calls))
+        head.start()
+        assert [call.result(PATIENCE) for call in calls] == [[]] * 8
+
+
 def test_the_reconnect_timeout_runs_out(head, muster, admin):
     head.kill()
     with muster.connect(reconnect_timeout=0.2, **admin) as client:

@@ -57,7 +57,7 @@ def test_ctrl_c_interrupts_every_wait(cluster, head, script):
 def test_holding_the_gil_delays_no_heartbeat(cluster, script):
     cluster.start_head(timeout=BRIEF_TIMEOUT)
     finish(script(f"""
-        import ctypes, logging
+        import ctypes
         with muster.join("a") as me, me.client.place(holder_timeout={BRIEF_TIMEOUT}) as lease:
             ctypes.PyDLL(None).sleep({BRIEF_TIMEOUT + 2})  # a PyDLL keeps the GIL
             lease.check()
@@ -96,6 +96,11 @@ def test_a_forked_child_is_refused_and_harms_nothing(head, script):
     ("with muster.join('a'): raise OSError('bad\\0 é')", "crashed", "OSError: bad\\0 é"),
     ("with muster.join('a'): raise KeyboardInterrupt", "stopped", "KeyboardInterrupt"),
     ("with muster.join('a') as me: me.leave('idle', 'done'); 1 / 0", "idle", "done"),
+    pytest.param(
+        "with muster.join('a'): raise ExceptionGroup('tasks', [OSError('x'), KeyError(1)])",
+        "crashed", "OSError: x; KeyError: 1",
+        marks=pytest.mark.skipif(sys.version_info < (3, 11), reason="has no exception groups"),
+    ),
     ("muster.join('a'); muster.connect().place()", "stopped", None),
     ("muster.join('a'); {}['k']", "crashed", "KeyError: 'k'"),
 ])

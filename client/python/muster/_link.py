@@ -1,6 +1,7 @@
 """A connection's lifetime: its log, the leases that it holds, and how it ends."""
 
 import atexit
+import builtins
 import collections
 import contextlib
 import ctypes
@@ -43,12 +44,14 @@ class Link:
         self._ended = threading.Lock()  # only ever waited for by the log's thread
         self._ended.acquire()
         reference = weakref.ref(self, _open.discard)
-        _open.add(reference)
-        self._keep_if_needed()
         self._logger = threading.Thread(
             target=_pass_on_log, args=(reference, self._ended), name="muster-log", daemon=True
         )
-        self._logger.start()
+        # Python starts no threads while it exits. The log is then passed on only at the close.
+        with contextlib.suppress(RuntimeError):
+            self._logger.start()
+        _open.add(reference)
+        self._keep_if_needed()
 
     @property
     def forked(self) -> bool:
@@ -92,10 +95,9 @@ class Link:
         if not _is_released(lease):
             self._releasing.append(lease)
         self._held.pop(id(lease), None)
-        with contextlib.suppress(IndexError):
-            while _is_released(oldest := self._releasing.popleft()):
-                pass
-            self._releasing.appendleft(oldest)
+        with contextlib.suppress(IndexError, ValueError):  # none is left, or another thread took it
+            while _is_released(oldest := self._releasing[0]):
+                self._releasing.remove(oldest)
         self._keep_if_needed()
 
     def leave(self, reason: str | None, message: str | None) -> Steps[None]:
@@ -141,7 +143,8 @@ class Link:
     def close_at_exit(self, cause: BaseException | None) -> None:
         block(self.close(cause))
         # A daemon thread that is stopped in the middle of printing aborts the interpreter.
-        self._logger.join(RELEASE_SECONDS)
+        if self._logger.is_alive():
+            self._logger.join(RELEASE_SECONDS)
 
 
 def _is_released(lease: Pointer) -> bool:
@@ -162,6 +165,14 @@ def quietly(steps: Steps[object]) -> Steps[None]:
         log.warning("%s", error)
 
 
+def _describe(error: BaseException) -> str:
+    """A task group's own text says only how many of its tasks failed."""
+    if sys.version_info >= (3, 11):
+        if isinstance(error, builtins.BaseExceptionGroup):
+            return "; ".join(map(_describe, error.exceptions))
+    return "".join(traceback.format_exception_only(type(error), error)).strip()
+
+
 def _last_words(cause: BaseException | None) -> tuple[str | None, str | None]:
     """A goodbye without a reason is "stopped", or takes the reason of a drain."""
     if isinstance(cause, SystemExit):
@@ -169,8 +180,7 @@ def _last_words(cause: BaseException | None) -> tuple[str | None, str | None]:
             return None, None
         said = f"exited with status {cause.code}" if isinstance(cause.code, int) else cause.code
     elif isinstance(cause, Exception):
-        lines = traceback.format_exception_only(type(cause), cause)
-        said = "".join(lines).strip()
+        said = _describe(cause)
     else:  # nothing, Ctrl-C, or a cancelled task
         return None, None if cause is None else type(cause).__name__
     return "crashed", str(said).replace("\0", "\\0")
