@@ -11,6 +11,7 @@ import java.util.Optional;
  *
  * @param type "joined", "suspect", "died" and so on
  * @param seq strictly increasing; 0 for "ready" and "reset"
+ * @param time the epoch for "ready", which is no part of the history
  * @param node as it stood after the change
  * @param was the reason that an "amended" event replaces
  * @param snapshot the nodes of a "reset"

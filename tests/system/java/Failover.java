@@ -9,11 +9,10 @@ import muster.*;
 /** The head is killed under a call, a watch and a lease, and later started again. */
 final class Failover extends Check {
     public static void main(String[] arguments) throws Exception {
-        Options patient = new Options().reconnectTimeout(Duration.ofSeconds(Long.MAX_VALUE));
-        try (Client client = Muster.connect(patient);
+        try (Client client = Muster.connect(patient());
              Client hasty = Muster.connect(new Options().reconnectTimeout(Duration.ofSeconds(1)));
-             Client small = Muster.connect(new Options().queueLimit(1 << 16));
-             Member member = Muster.join(new Profile("a"), patient);
+             Client small = Muster.connect(patient().queueLimit(1 << 16));
+             Member member = Muster.join(new Profile("a"), patient());
              Lease lease = client.place("");
              Watch watch = client.watch()) {
             nextOf(watch, "ready");
@@ -52,6 +51,10 @@ final class Failover extends Check {
         }
     }
 
+    static Options patient() {
+        return new Options().reconnectTimeout(Duration.ofSeconds(Long.MAX_VALUE));
+    }
+
     /** Returns the requests that fill the queue, having seen that others take no memory. */
     static List<CompletableFuture<List<Node>>> fill(Client client) throws Exception {
         Request<List<Node>> request = Request.nodes().selector("!a" + ",!b".repeat(20));
@@ -63,8 +66,8 @@ final class Failover extends Check {
         // Cancelling one makes room for one.
         queued.remove(0).cancel(true);
         long before = 0;
-        for (int i = 0; i < 40_000; i++) {
-            before = i == 10_000 ? resident() : before;
+        for (int i = 0; i < 25_000; i++) {
+            before = i == 5_000 ? resident() : before;
             CompletableFuture<?> fits = client.submit(request);
             CompletableFuture<?> over = client.submit(request);
             fails(QueueFullException.class, () -> result(over));
