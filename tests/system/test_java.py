@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import lacking
+
 pytestmark = pytest.mark.plain
 
 SOURCES = Path(__file__).parent / "java"
@@ -20,7 +22,7 @@ LONG = 120
 def jar(programs):
     jar = programs.parent / "share/java/muster.jar"
     if not jar.exists():
-        pytest.skip("the Java binding was not built")
+        lacking("a JDK")
     return jar
 
 
