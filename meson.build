@@ -27,6 +27,7 @@ yaml = dependency('yaml-0.1')
 jansson = dependency('jansson')
 sqlite = dependency('sqlite3')
 openssl = dependency('openssl', version: '>= 3.0')
+libcurl = dependency('libcurl', version: '>= 7.68')
 cc.has_header('uthash.h', required: true)
 
 programs = [] # each gets a man page

@@ -31,7 +31,7 @@ agent_sources = files(
 )
 
 # Only its headers: --cloud loads the library itself.
-curl = dependency('libcurl').partial_dependency(compile_args: true, includes: true)
+curl = libcurl.partial_dependency(compile_args: true, includes: true)
 # Likewise: it is loaded only to ask about a shutdown.
 cc.has_header('systemd/sd-bus.h', required: true)
 libdl = cc.find_library('dl', required: false)

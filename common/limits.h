@@ -85,6 +85,19 @@ enum {
     /* How many of a name's other lives come with a node. */
     LIMIT_LIVES_SHOWN = 100,
 
+    /* One answer from etcd, as JSON. */
+    LIMIT_ETCD_ANSWER = 64 * MIB,
+    /* The history in etcd, whose default quota is 2 GiB; and what is written between compactions.
+     */
+    LIMIT_ETCD_HISTORY = 384 * MIB,
+    LIMIT_ETCD_DIRT = 32 * MIB,
+    /* How long a head that starts waits for etcd. */
+    LIMIT_ETCD_START_MS = 5000,
+    /* How long the join files go on naming a head that has stopped. */
+    LIMIT_KNOWN_HEAD_DAYS = 7,
+    /* The addresses that a head may tell a client of, as text. */
+    LIMIT_TOLD_HEADS = 4 * KIB,
+
     /* Well above anything that fits a frame; it bounds what reading a backup allocates. */
     LIMIT_STORED_VALUE = 4 * LIMIT_FRAME,
     /* How much may be written to the disk while a backup is open before that backup fails. */

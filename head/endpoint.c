@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "common/base/buf.h"
 #include "common/base/log.h"
 
 bool endpoint_resolve(struct endpoint *endpoint, const struct head_settings *settings,
@@ -31,18 +30,16 @@ void endpoint_bound(struct endpoint *endpoint, const struct head_settings *setti
         address_list_add(&list, &own);
     }
 
-    struct buf text = {0};
-    for (size_t i = 0; i < list.count; i++)
-        buf_printf(&text, "%s%s", i ? "," : "", address_format(&list.items[i]).text);
-    endpoint->advertised = buf_take(&text);
+    endpoint->advertised = address_list_format(&list);
 }
 
-void endpoint_announce(const struct endpoint *endpoint, const struct head_settings *settings)
+void endpoint_announce(const struct endpoint *endpoint, const struct head_settings *settings,
+                       const char *known)
 {
     if (!endpoint->tls && !address_is_loopback(&endpoint->address))
         log_warning("TLS is off, so secrets cross the network in the clear");
-    log_info("join files for %s, %s TLS, are in %s", endpoint->advertised,
-             endpoint->tls ? "with" : "without", settings->state_dir);
+    log_info("join files for %s, %s TLS, are in %s", known, endpoint->tls ? "with" : "without",
+             settings->state_dir);
     log_info("listening on %s", address_format(&endpoint->address).text);
 }
 

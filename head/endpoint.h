@@ -16,5 +16,6 @@ bool endpoint_resolve(struct endpoint *endpoint, const struct head_settings *set
                       struct error *error);
 void endpoint_bound(struct endpoint *endpoint, const struct head_settings *settings, uint16_t port);
 /* Logs that the head is listening, and what an operator should know about that. */
-void endpoint_announce(const struct endpoint *endpoint, const struct head_settings *settings);
+void endpoint_announce(const struct endpoint *endpoint, const struct head_settings *settings,
+                       const char *known);
 void endpoint_clear(struct endpoint *endpoint);

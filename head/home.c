@@ -6,8 +6,8 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/config/state_dir.h"
+#include "head/core/records.h"
 #include "head/door/certificate.h"
-#include "head/store/backup.h"
 
 #define JOIN_FILE_MODE 0600
 
@@ -35,61 +35,128 @@ static bool begin_epoch(struct change *record, struct error *error)
 
 static bool keep_record(void *context, const struct change *row)
 {
-    struct change copy = {CHANGE_PUT, .kind = xstrdup(row->kind), .key = xstrdup(row->key)};
-    buf_append(&copy.value, row->value.data, row->value.size);
-    batch_add(context, copy);
+    batch_add(context, change_copy(row));
     return true;
 }
 
-static bool found_cluster(struct home *home, struct error *error)
+bool contents_load(struct contents *contents, struct store *store, const char *place,
+                   struct error *error)
 {
-    home->identity = identity_new(make_random_token, NULL);
-    if (!certificate_make(&home->identity->certificate, &home->identity->key, error))
+    if (!store_load(store, keep_record, &contents->records, &contents->summary, error))
         return false;
-    CLEANUP(batch_clear) struct batch batch = {0};
-    batch_add(&batch, identity_to_record(home->identity));
-    return store_commit(home->store, &batch, &home->summary, error);
-}
-
-static bool find_identity(struct home *home, const char *path, struct error *error)
-{
-    for (size_t i = 0; i < home->records.count; i++) {
-        if (is_identity_record(&home->records.changes[i])) {
-            home->identity = identity_from_record(&home->records.changes[i], error);
-            return home->identity || FAIL_AT(error, "%s", path);
+    for (size_t i = 0; i < contents->records.count; i++) {
+        if (is_identity_record(&contents->records.changes[i])) {
+            contents->identity = identity_from_record(&contents->records.changes[i], error);
+            return contents->identity || FAIL_AT(error, "%s", place);
         }
     }
-    if (home->records.count > 0 || home->summary.last_seq > 0)
-        return FAIL(error, ERROR_FAILED,
-                    "%s is damaged: it has a history and no identity; restore a backup", path);
-    return found_cluster(home, error);
+    return (contents->records.count == 0 && contents->summary.last_seq == 0) ||
+           FAIL(error, ERROR_FAILED,
+                "%s is damaged: it has a history and no identity; restore a backup", place);
+}
+
+void contents_clear(struct contents *contents)
+{
+    batch_clear(&contents->records);
+    identity_free(contents->identity);
+    *contents = (struct contents){0};
+}
+
+/* Adds the record of a new cluster to the batch. */
+static bool make_identity(struct batch *batch, struct error *error)
+{
+    struct identity *identity = identity_new(make_random_token, NULL);
+    bool made = certificate_make(&identity->certificate, &identity->key, error);
+    if (made)
+        batch_add(batch, identity_to_record(identity));
+    identity_free(identity);
+    return made;
+}
+
+static bool open_sqlite(struct home *home, const struct head_settings *settings, const char *backup,
+                        struct error *error)
+{
+    if (backup && !backup_restore_sqlite(backup, home->place, begin_epoch, error))
+        return false;
+    home->store = store_open_sqlite(
+        home->place, (struct store_limits){settings->keep_events, settings->keep_deaths}, error);
+    if (!home->store || !contents_load(&home->contents, home->store, home->place, error))
+        return false;
+    CLEANUP(batch_clear) struct batch founding = {0};
+    return home->contents.identity ||
+           (make_identity(&founding, error) &&
+            store_commit(home->store, &founding, &home->contents.summary, error) &&
+            contents_load(&home->contents, home->store, home->place, error));
+}
+
+struct etcd_store_settings etcd_store_settings_of(const struct head_settings *settings)
+{
+    return (struct etcd_store_settings){{settings->keep_events, settings->keep_deaths},
+                                        LIMIT_ETCD_HISTORY,
+                                        settings->etcd_compaction};
+}
+
+static bool found_on_etcd(struct etcd_line *line, const char *sqlite_path, struct error *error)
+{
+    /* Its join files would be replaced by those of a new cluster, which no node could join. */
+    if (access(sqlite_path, F_OK) == 0)
+        return FAIL(error, ERROR_REFUSED,
+                    "%s holds a cluster, and etcd holds none; to move it, use `muster backup` and "
+                    "--restore, or to begin a new one, move that file aside",
+                    sqlite_path);
+    CLEANUP(batch_clear) struct batch founding = {0};
+    return make_identity(&founding, error) && etcd_store_create(line, &founding.changes[0], error);
+}
+
+static bool find_on_etcd(struct home *home, struct etcd_line *line, const char *sqlite_path,
+                         struct error *error)
+{
+    bool exists;
+    AUTO_BUF struct buf value = {0};
+    if (!etcd_store_exists(line, &exists, error) ||
+        (!exists && !found_on_etcd(line, sqlite_path, error)) ||
+        !etcd_store_read_record(line, RECORD_IDENTITY, RECORD_ONLY, &value, error))
+        return false;
+    home->contents.identity = identity_from_value(&value, error);
+    return home->contents.identity || FAIL_AT(error, "%s", home->place);
+}
+
+static bool open_etcd(struct home *home, const struct head_settings *settings, const char *backup,
+                      struct error *error)
+{
+    AUTO_FREE char *sqlite_path = home->place;
+    home->place = xstrdup(settings->store);
+    home->etcd = etcd_new(settings->store, &settings->etcd, error);
+    struct etcd_store_settings store = etcd_store_settings_of(settings);
+    if (!home->etcd ||
+        (backup && !backup_restore_etcd(backup, home->etcd, &store, begin_epoch, error)))
+        return false;
+    struct etcd_line *line =
+        etcd_line_new(home->etcd, (struct etcd_patience){SECOND, LIMIT_ETCD_START_MS});
+    bool found = find_on_etcd(home, line, sqlite_path, error);
+    etcd_line_free(line);
+    return found;
 }
 
 bool home_open(struct home *home, const struct head_settings *settings, const char *backup,
                struct error *error)
 {
-    *home = (struct home){.lock = state_dir_lock(settings->state_dir, "head", error)};
-    if (home->lock < 0)
+    *home = (struct home){state_dir_lock(settings->state_dir, "head", error),
+                          xasprintf("%s/store.db", settings->state_dir)};
+    if (home->lock < 0 ||
+        !(head_uses_etcd(settings) ? open_etcd : open_sqlite)(home, settings, backup, error))
         return false;
-
-    AUTO_FREE char *path = xasprintf("%s/store.db", settings->state_dir);
-    if (backup) {
-        if (!backup_restore_sqlite(backup, path, begin_epoch, error))
-            return false;
+    if (backup)
         log_info("restored %s", backup);
-    }
-    home->store = store_open_sqlite(
-        path, (struct store_limits){settings->keep_events, settings->keep_deaths}, error);
-    return home->store &&
-           store_load(home->store, keep_record, &home->records, &home->summary, error) &&
-           find_identity(home, path, error);
+    return true;
 }
 
 void home_close(struct home *home)
 {
-    batch_clear(&home->records);
-    identity_free(home->identity);
+    contents_clear(&home->contents);
     store_close(home->store);
+    etcd_free(home->etcd);
+    free(home->place);
     if (home->lock >= 0)
         close(home->lock);
 }

@@ -3,21 +3,37 @@
 
 #include "head/core/identity.h"
 #include "head/settings.h"
-#include "head/store/store.h"
+#include "head/store/etcd/etcd_store.h"
 
-struct home {
-    int lock;
-    struct store *store;
-    struct identity *identity; /* until the core takes it */
-    struct batch records;      /* as loaded */
+/* What a core starts from. */
+struct contents {
+    struct identity *identity; /* NULL if the store is empty */
+    struct batch records;
     struct store_summary summary;
 };
 
-/* Restores `backup` unless NULL, and makes an identity if the store has none. Close it either way.
+struct home {
+    int lock;
+    char *place; /* of the store, for messages */
+    /* One of these two. With etcd, `contents` has only the identity, as it was at the start. */
+    struct store *store;
+    struct etcd *etcd;
+    struct contents contents;
+};
+
+/*
+ * Restores `backup` unless NULL, and makes an identity if the store has none. Close it either way.
  */
 bool home_open(struct home *home, const struct head_settings *settings, const char *backup,
                struct error *error);
 void home_close(struct home *home);
+
+/* Fills zeroed `contents`, on the store's write lane. Clear them either way. */
+bool contents_load(struct contents *contents, struct store *store, const char *place,
+                   struct error *error);
+void contents_clear(struct contents *contents);
+
+struct etcd_store_settings etcd_store_settings_of(const struct head_settings *settings);
 
 /* Writes those that are missing or out of date. It blocks. */
 bool write_join_files(const struct identity *identity, const struct join_target *target,

@@ -6,9 +6,20 @@
 #include "common/net/net.h"
 #include "common/net/notify.h"
 #include "common/process/daemon.h"
+#include "head/etcd/client.h"
 #include "head/serve.h"
 
 #define SHORT_TIMEOUT (2 * SECOND)
+
+static bool check_files(const struct head_settings *settings, struct error *error)
+{
+    if (!head_uses_etcd(settings))
+        return true;
+    struct etcd *etcd = etcd_new(settings->store, &settings->etcd, error);
+    bool readable = etcd != NULL;
+    etcd_free(etcd);
+    return readable;
+}
 
 static bool run(const struct head_settings *settings, int argc, char *argv[], struct error *error)
 {
@@ -19,7 +30,8 @@ static bool run(const struct head_settings *settings, int argc, char *argv[], st
                     "2s or more",
                     duration_format(settings->timeout).text);
     if (settings->options.check)
-        return daemon_print_json(options_json(&settings->options), error);
+        return check_files(settings, error) &&
+               daemon_print_json(options_json(&settings->options), error);
 
     int signals = daemon_take_signals(error);
     if (signals < 0)

@@ -2,16 +2,22 @@ head_sources = files(
   'endpoint.c',
   'history.c',
   'home.c',
+  'links.c',
+  'reign.c',
   'serve.c',
   'server.c',
   'settings.c',
+  'standby.c',
 )
 subdir('core')
 subdir('door')
+subdir('election')
+subdir('etcd')
 subdir('store')
 
-head_lib = static_library('head', head_sources, dependencies: [common, sqlite, openssl])
-head = declare_dependency(link_with: head_lib, dependencies: [common, sqlite, openssl])
+head_dependencies = [common, sqlite, openssl, libcurl]
+head_lib = static_library('head', head_sources, dependencies: head_dependencies)
+head = declare_dependency(link_with: head_lib, dependencies: head_dependencies)
 
 muster_head = executable('muster-head', 'main.c', dependencies: head, install: true)
 programs += muster_head

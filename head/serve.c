@@ -42,6 +42,10 @@ static bool same_settings(const struct head_settings *a, const struct head_setti
 static bool read_settings(const struct head *head, struct head_settings *fresh, struct error *error)
 {
     return head_settings_parse(fresh, head->argc, head->argv, error) &&
+           (head_uses_etcd(fresh) == head_uses_etcd(head->settings) ||
+            FAIL(error, ERROR_INVALID,
+                 "another kind of store holds another cluster; move this one with `muster backup` "
+                 "and --restore")) &&
            (text_equal(fresh->state_dir, head->settings->state_dir) ||
             FAIL(error, ERROR_INVALID,
                  "another state-dir holds another cluster; restart the head if you mean that"));

@@ -1,5 +1,6 @@
 #include "head/settings.h"
 
+#include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/config/join_file.h"
 #include "common/config/state_dir.h"
@@ -10,13 +11,26 @@ enum {
     USUAL_BEATS = 10
 };
 
-const char *const store_names[] = {"sqlite", NULL};
 static const char *const tls_names[] = {"auto", "on", "off", NULL};
 
 static bool check_listen(const char *text, struct error *error)
 {
     struct address address;
     return address_parse(text, DEFAULT_HEAD_PORT, true, &address, error);
+}
+
+static bool check_store(const char *text, struct error *error)
+{
+    CLEANUP(etcd_url_clear) struct etcd_url url = {0};
+    return text_equal(text, "sqlite") || etcd_url_parse(text, &url, error);
+}
+
+static bool check_term(const char *text, struct error *error)
+{
+    millis term;
+    return duration_parse(text, &term, error) &&
+           ((term >= 2 * SECOND && term <= 60 * MINUTE && term % SECOND == 0) ||
+            FAIL(error, ERROR_INVALID, "etcd takes whole seconds: give from 2s to 1h"));
 }
 
 #define INTO(KIND, member) OPTION_INTO(KIND, struct head_settings, member)
@@ -37,8 +51,18 @@ static const struct option_spec table[] = {
      .help = "how long inferred deaths may wait while most nodes are silent; 0 turns the hold off"},
     {"tls", INTO(CHOICE, tls), .choices = tls_names, .initial = "auto",
      .help = "auto is on unless listening on loopback"},
-    {"store", INTO(CHOICE, store), .choices = store_names, .initial = "sqlite",
-     .help = "where the state is kept"},
+    {"store", INTO(TEXT, store), .value = "STORE", .initial = "sqlite", .check = check_store,
+     .help = "where the state is kept: sqlite, or for several heads etcd://HOST:PORT[,...]/PREFIX"},
+    {"etcd-ca", INTO(PATH, etcd.ca), .value = "FILE",
+     .help = "speak TLS to etcd, and trust this authority alone"},
+    {"etcd-cert", INTO(PATH, etcd.cert), .value = "FILE", .help = "a client certificate for etcd"},
+    {"etcd-key", INTO(PATH, etcd.key), .value = "FILE", .help = "its key, unless that file has it"},
+    {"etcd-login", INTO(PATH, etcd.login), .value = "FILE",
+     .help = "log in to etcd with the USER:PASSWORD in this file"},
+    {"etcd-compaction", INTO(FLAG, etcd_compaction), .initial = "true",
+     .help = "compact etcd's old revisions, everyone's; =false if something else does that"},
+    {"term", INTO(DURATION, term), .initial = "3s", .check = check_term,
+     .help = "with etcd: how long after its last renewal a leader is replaced"},
     {"state-dir", INTO(PATH, state_dir), .value = "DIR",
      .help = "for the store and the join files; by default /var/lib/muster/head for root, and "
              "$XDG_STATE_HOME/muster/head for others"},
@@ -47,7 +71,7 @@ static const struct option_spec table[] = {
     {"keep-deaths", INTO(COUNT, keep_deaths), .least = 1,
      .help = "how many dead lives it holds; by default 100000"},
     {"restore", INTO(PATH, restore), .value = "FILE", .flag_only = true,
-     .help = "start from this backup; the state folder must have no store yet"},
+     .help = "start from this backup; there must be no store yet"},
     {0},
 };
 
@@ -60,6 +84,11 @@ static const struct usage usage = {
     .example = "muster-head --listen :7461 --advertise head.example.com:7461",
     .is_daemon = true,
 };
+
+bool head_uses_etcd(const struct head_settings *settings)
+{
+    return !text_equal(settings->store, "sqlite");
+}
 
 static void fill_defaults(struct head_settings *settings)
 {
@@ -84,6 +113,10 @@ bool head_settings_parse(struct head_settings *settings, int argc, char *const a
         return true;
 
     fill_defaults(settings);
+    const struct etcd_files *etcd = &settings->etcd;
+    if (!head_uses_etcd(settings) && (etcd->ca || etcd->cert || etcd->key || etcd->login))
+        return FAIL(error, ERROR_INVALID,
+                    "the --etcd options need --store etcd://HOST:PORT[,...]/PREFIX");
     if (settings->heartbeat == 0)
         return FAIL(error, ERROR_INVALID, "--heartbeat must be more than 0");
     if (settings->timeout < LEAST_BEATS * settings->heartbeat)

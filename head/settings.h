@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/config/options.h"
+#include "head/etcd/url.h"
 
 enum tls_mode {
     TLS_AUTO,
@@ -17,14 +18,17 @@ struct head_settings {
     millis heartbeat;
     millis hold_limit;
     enum tls_mode tls;
-    int store;
+    char *store;
+    struct etcd_files etcd;
+    bool etcd_compaction;
+    millis term;
     char *state_dir;
     int64_t keep_events;
     int64_t keep_deaths;
     char *restore;
 };
 
-extern const char *const store_names[];
+bool head_uses_etcd(const struct head_settings *settings);
 
 /* Fills the zeroed `settings`, defaults included. Clear them afterwards, whatever the result. */
 bool head_settings_parse(struct head_settings *settings, int argc, char *const argv[],

@@ -67,6 +67,11 @@ static void on_closed(void *context, const struct error *why)
     free(wire);
 }
 
+static void learn(void *context, const struct heads *heads)
+{
+    router_learn(((struct driver *)context)->router, heads);
+}
+
 static void refresh(void *context)
 {
     router_refresh(((struct driver *)context)->router);
@@ -222,7 +227,7 @@ bool driver_open(struct driver *driver, const struct router_settings *route,
     driver->last_turn = clock_now();
     driver->effects = (struct session_effects){
         refresh,      dial_head, send_message, close_wire, own_address, driver->page,
-        driver->fail, save_life, changed,      write_log,  make_token,
+        driver->fail, save_life, changed,      write_log,  make_token,  learn,
     };
     driver->session =
         session_new(&driver->effects, driver, reconnect_timeout, random_seed(), clock_now());

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "common/base/text.h"
+
 /* The resolver takes longer to give up than a command waits, so its silence is told after this. */
 #define SLOW_LOOKUP SECOND
 
@@ -25,6 +27,7 @@ struct router {
     struct join_file join;
     struct host *hosts;
     char *certificate;
+    struct heads told; /* by the heads of the join file's cluster */
 
     /* These are the worker's while `reading`. */
     bool reading;
@@ -124,11 +127,24 @@ static struct host *host_for(struct router *router, struct host **old,
     return host;
 }
 
+static void add_told(struct address_list *list, const char *told)
+{
+    CLEANUP(address_list_clear) struct address_list parsed = {0};
+    if (told)
+        address_list_parse(told, DEFAULT_HEAD_PORT, &parsed, NULL);
+    for (size_t i = 0; i < parsed.count; i++) {
+        if (!address_list_has(list, &parsed.items[i]))
+            address_list_add(list, &parsed.items[i]);
+    }
+}
+
 static void update_hosts(struct router *router)
 {
     CLEANUP(address_list_clear) struct address_list given = {0};
     address_list_parse(router->settings.head ? router->settings.head : router->join.head,
                        DEFAULT_HEAD_PORT, &given, NULL);
+    add_told(&given, router->told.leader);
+    add_told(&given, router->settings.head ? NULL : router->told.known);
     struct host *old = router->hosts;
     router->hosts = NULL;
     for (size_t i = 0; i < given.count; i++) {
@@ -155,8 +171,16 @@ static void tell_slow_lookup(const struct router *router)
     }
 }
 
+static void forget_told(struct router *router)
+{
+    replace_text(&router->told.known, NULL);
+    replace_text(&router->told.leader, NULL);
+}
+
 static void take_join_file(struct router *router)
 {
+    if (!token_equal(router->join.cluster, router->fresh.cluster))
+        forget_told(router);
     join_file_clear(&router->join);
     router->join = router->fresh;
     router->fresh = (struct join_file){0};
@@ -212,6 +236,17 @@ void router_refresh(struct router *router)
     }
 }
 
+void router_learn(struct router *router, const struct heads *heads)
+{
+    if (heads->known)
+        replace_text(&router->told.known, heads->known);
+    if (!heads->leader || text_equal(heads->leader, router->told.leader))
+        return;
+    replace_text(&router->told.leader, heads->leader);
+    /* The route that follows has a new address, if it is one, and so is dialled at once. */
+    router_refresh(router);
+}
+
 const char *router_certificate(const struct router *router)
 {
     return router->certificate;
@@ -230,6 +265,7 @@ void router_free(struct router *router)
         return;
     join_file_clear(&router->join);
     join_file_clear(&router->fresh);
+    forget_told(router);
     free(router->settings.join);
     free(router->settings.head);
     free(router->settings.folder);

@@ -21,6 +21,8 @@ struct router *router_new(struct loop *loop, struct worker *worker,
                           const struct router_settings *settings, router_listener *listener,
                           void *context, struct error *error);
 void router_refresh(struct router *router);
+/* Adds these to the routes. With `head` in the settings, only a leader is added. */
+void router_learn(struct router *router, const struct heads *heads);
 /* For the last route given; NULL for no TLS. */
 const char *router_certificate(const struct router *router);
 /* The listener hears nothing more. Free it once the worker is gone. */

@@ -101,15 +101,6 @@ static void begin_sweep(struct session *session)
     link->next_dial = addresses->count ? session->now : NEVER;
 }
 
-static bool has_address(const struct address_list *list, const struct address *address)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (address_equal(&list->items[i], address))
-            return true;
-    }
-    return false;
-}
-
 void session_route(struct session *session, const struct route *route, millis now)
 {
     session_enter(session, now);
@@ -120,7 +111,7 @@ void session_route(struct session *session, const struct route *route, millis no
     bool news = false;
     for (size_t i = 0; i < route->addresses.count; i++) {
         address_list_add(&link->route.addresses, &route->addresses.items[i]);
-        news |= !has_address(&old, &route->addresses.items[i]);
+        news |= !address_list_has(&old, &route->addresses.items[i]);
     }
     address_list_clear(&old);
     if (link->refreshing || news)

@@ -10,7 +10,9 @@ enum {
     SILENT_BEATS = 2
 };
 enum {
-    MOST_PROBLEMS_LOGGED = 16
+    MOST_PROBLEMS_LOGGED = 16,
+    /* Longer than a standby takes to answer while etcd does not. */
+    TOLD_MS = 5000,
 };
 
 void link_send(struct session *session, const struct message *message)
@@ -76,7 +78,8 @@ static void log_once(struct session *session, const char *problem)
 void link_note_problem(struct session *session, const struct error *problem)
 {
     struct link *link = &session->link;
-    if (link->status.connected || (link->refused && problem->code != ERROR_REFUSED))
+    bool outranked = link->refused || session->now < link->told_until;
+    if (link->status.connected || (outranked && problem->code != ERROR_REFUSED))
         return;
     link->refused = problem->code == ERROR_REFUSED;
     bool news = strcmp(link->status.problem.message, problem->message) != 0;
@@ -112,6 +115,7 @@ static void come_back(struct session *session)
     link->status.connected = true;
     link->status.problem = (struct error){0};
     text_list_clear(&link->logged);
+    link->told_until = 0;
     link->refused = link->refreshing = link->silence_noted = false;
     dials_drop_all(session, false);
     session->effects->changed(session->context);
@@ -156,15 +160,43 @@ static void adopt(struct session *session, struct dial *dial, const struct welco
     calls_connected(session);
 }
 
+static void learn(struct session *session, const struct heads *heads)
+{
+    if (session->effects->learn)
+        session->effects->learn(session->context, heads);
+}
+
+/* Being sent on is no problem, unless the leader then does not answer. */
+static void follow_standby(struct session *session, struct dial *dial, const struct heads *heads)
+{
+    struct link *link = &session->link;
+    learn(session, heads);
+    if (!heads->leader)
+        return;
+    link->told_until = 0;
+    struct error why;
+    error_set(&why, ERROR_UNREACHABLE, "it is a standby, and the leader at %s does not answer",
+              heads->leader);
+    if (session->now - link->status.away_since > link_heartbeat(session) + link->excused)
+        dials_failed(session, dial, false, &why);
+    else
+        dials_drop(session, dial, false);
+}
+
 static void hear_newcomer(struct session *session, struct dial *dial, const struct message *message)
 {
     struct error why;
     if (message->type == MESSAGE_WELCOME) {
         adopt(session, dial, &message->welcome);
+    } else if (message->type == MESSAGE_HEADS) {
+        follow_standby(session, dial, &message->heads);
     } else if (message->type == MESSAGE_ERROR) {
         error_set(&why, message->failure.code == ERROR_REFUSED ? ERROR_REFUSED : ERROR_UNREACHABLE,
                   "%s", message->failure.message);
+        session->link.told_until = 0;
         dials_failed(session, dial, false, &why);
+        if (message->failure.code == ERROR_UNREACHABLE)
+            session->link.told_until = session->now + TOLD_MS;
     }
 }
 
@@ -197,6 +229,9 @@ static void hear_head(struct session *session, struct message *message, size_t s
         break;
     case MESSAGE_ORDERS:
         member_orders(session, &message->orders);
+        break;
+    case MESSAGE_HEADS:
+        learn(session, &message->heads);
         break;
     case MESSAGE_PAGE:
         calls_page(session, &message->page);

@@ -48,6 +48,8 @@ struct session_effects {
     void (*changed)(void *context);
     void (*log)(void *context, enum log_level level, const char *line);
     void (*make_token)(void *context, char token[TOKEN_SIZE]);
+    /* A head has said where the others are: add them to the next routes. May be NULL. */
+    void (*learn)(void *context, const struct heads *heads);
 };
 
 /* `seed` is for jitter. */

@@ -32,7 +32,8 @@ struct link {
     millis next_dial;
     size_t swept;
     bool refreshing;
-    bool refused; /* in this round */
+    bool refused;      /* in this round */
+    millis told_until; /* a head has said why it does not serve, which outranks a failed dial */
     bool silence_noted;
     struct text_list logged; /* the problems of this outage */
 };

@@ -149,6 +149,22 @@ char *text_file_decode(const char *path, const char *data, size_t size, struct e
                                                                              : NULL;
 }
 
+char *text_file_read_line(const char *path, const char *what, struct error *error)
+{
+    AUTO_BUF struct buf bytes = {0};
+    AUTO_FREE char *text = text_file_read_input(path, &bytes, error)
+                               ? text_file_decode(path, buf_text(&bytes), bytes.size, error)
+                               : NULL;
+    if (!text)
+        return NULL;
+    char *line = text_trim(text, strlen(text));
+    if (line[0] && !strchr(line, '\n'))
+        return line;
+    free(line);
+    error_set(error, ERROR_INVALID, "%s must hold %s, on one line", path, what);
+    return NULL;
+}
+
 int text_file_line(const char *text, size_t offset)
 {
     int line = 1;

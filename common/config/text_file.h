@@ -18,6 +18,12 @@ bool text_file_read_input(const char *path, struct buf *out, struct error *error
  */
 char *text_file_decode(const char *path, const char *data, size_t size, struct error *error);
 
+/*
+ * The one line of such a file, without the blanks around it, as for a password. `what` is for the
+ * error if there is none or more, which quotes nothing. The caller frees it.
+ */
+char *text_file_read_line(const char *path, const char *what, struct error *error);
+
 /* The line, counted from 1, on which this byte of a decoded text stands. */
 int text_file_line(const char *text, size_t offset);
 /* Where the next line starts, or the text ends. */

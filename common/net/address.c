@@ -124,6 +124,15 @@ void address_list_add(struct address_list *list, const struct address *address)
     APPEND(list->items, list->count, copy);
 }
 
+bool address_list_has(const struct address_list *list, const struct address *address)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (address_equal(&list->items[i], address))
+            return true;
+    }
+    return false;
+}
+
 void address_list_clear(struct address_list *list)
 {
     free(list->items);
@@ -136,6 +145,14 @@ struct address_text address_format(const struct address *address)
     snprintf(out.text, sizeof out.text, strchr(address->host, ':') ? "[%s]:%u" : "%s:%u",
              address->host, address->port);
     return out;
+}
+
+char *address_list_format(const struct address_list *list)
+{
+    struct buf text = {0};
+    for (size_t i = 0; i < list->count; i++)
+        buf_printf(&text, "%s%s", i ? "," : "", address_format(&list->items[i]).text);
+    return buf_take(&text);
 }
 
 bool address_equal(const struct address *a, const struct address *b)

@@ -37,9 +37,12 @@ bool host_check(const char *text, struct error *error);
 bool address_list_parse(const char *text, uint16_t default_port, struct address_list *list,
                         struct error *error);
 void address_list_add(struct address_list *list, const struct address *address);
+bool address_list_has(const struct address_list *list, const struct address *address);
 void address_list_clear(struct address_list *list);
 
 struct address_text address_format(const struct address *address);
+/* With commas between them. The caller frees it. */
+char *address_list_format(const struct address_list *list) NEVER_NULL;
 bool address_equal(const struct address *a, const struct address *b);
 bool address_is_numeric(const struct address *address);
 /* These two take a numeric address. */

@@ -139,6 +139,16 @@ const struct shape request_shape = {
         },
 };
 
+static const struct shape heads_shape = {
+    .size = sizeof(struct heads),
+    .fields =
+        (const struct field[]){
+            FIELD(struct heads, known, FIELD_TEXT, .limit = LIMIT_TOLD_HEADS),
+            FIELD(struct heads, leader, FIELD_TEXT, .limit = LIMIT_TOLD_HEADS),
+            {0},
+        },
+};
+
 static const struct shape credit_shape = {
     .size = sizeof(struct credit),
     .fields =
@@ -202,6 +212,7 @@ static const struct {
     [MESSAGE_PAGE] = {"page", &page_shape},
     [MESSAGE_ERROR] = {"error", &failure_shape},
     [MESSAGE_ORDERS] = {"orders", &orders_shape},
+    [MESSAGE_HEADS] = {"heads", &heads_shape},
 };
 
 /* Every member of the union starts here. */

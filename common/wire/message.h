@@ -35,6 +35,7 @@ enum message_type {
     MESSAGE_PAGE,
     MESSAGE_ERROR,
     MESSAGE_ORDERS,
+    MESSAGE_HEADS,
     MESSAGE_TYPES,
 };
 
@@ -49,6 +50,12 @@ struct welcome {
     enum role role;
     millis heartbeat;
     millis timeout;
+};
+
+/* Where else to dial, if there are several heads. Each is addresses with commas between them. */
+struct heads {
+    char *known;
+    char *leader; /* from a standby */
 };
 
 /* A beat, and its ack. */
@@ -187,6 +194,7 @@ struct message {
     union {
         struct hello hello;
         struct welcome welcome;
+        struct heads heads;
         struct beat beat;
         struct claim claim;
         struct ruling ruling;

@@ -24,7 +24,7 @@ autoscaler_sources = files(
 
 # Of the head and the dashboard it has only the tables of options, with which it checks cluster.yaml.
 autoscaler_lib = static_library('autoscaler',
-  autoscaler_sources, '../settings.c', '../dashboard/settings.c',
+  autoscaler_sources, '../settings.c', '../etcd/url.c', '../dashboard/settings.c',
   dependencies: client,
 )
 autoscaler = declare_dependency(link_with: autoscaler_lib, dependencies: client)

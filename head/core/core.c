@@ -59,6 +59,12 @@ struct core *core_new(const struct core_settings *settings, const struct core_ef
     return core;
 }
 
+void core_set_heads(struct core *core, const char *known, json_t *heads)
+{
+    core->settings.join.head = known;
+    core->heads = heads;
+}
+
 bool core_load(struct core *core, const struct change *record, struct error *error)
 {
     if (strcmp(record->kind, RECORD_LIFE) == 0)

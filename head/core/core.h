@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "common/base/log.h"
 #include "head/core/identity.h"
 #include "head/core/query.h"
@@ -26,6 +28,7 @@ struct core_settings {
     int64_t keep_events;
     const char *store; /* its kind */
     struct join_target join;
+    const char *address; /* this head's own, where the join files name others too; or NULL */
 };
 
 /* None may call back into the core. `link` is what the caller gave to core_connect(). */
@@ -55,6 +58,12 @@ void core_start(struct core *core, const struct store_summary *summary, struct i
 void core_stop(struct core *core, struct instant now);
 /* After core_stop(), once no commit or query is out. */
 void core_free(struct core *core);
+
+/*
+ * What the join files name, and the heads that the status shows. No decision depends on them. Both
+ * must last until the next call.
+ */
+void core_set_heads(struct core *core, const char *known, json_t *heads);
 
 struct peer *core_connect(struct core *core, void *link, const char *address, struct instant now);
 void core_receive(struct core *core, struct peer *peer, const void *frame, size_t size,

@@ -74,9 +74,28 @@ struct identity *identity_from_record(const struct change *record, struct error 
     return identity;
 }
 
+struct identity *identity_from_value(const struct buf *value, struct error *error)
+{
+    struct change record = {CHANGE_PUT, .kind = (char *)RECORD_IDENTITY, .key = (char *)RECORD_ONLY,
+                            .value = *value};
+    return identity_from_record(&record, error);
+}
+
 struct change identity_to_record(const struct identity *identity)
 {
     return record_put(RECORD_IDENTITY, RECORD_ONLY, &identity_shape, identity);
+}
+
+bool identity_check_cluster(const struct identity *identity, const struct message *message,
+                            struct error *error)
+{
+    if (message->type != MESSAGE_HELLO)
+        return FAIL(error, ERROR_INVALID, "the first message must be a hello");
+    return token_equal(message->hello.cluster, identity->cluster) ||
+           FAIL(error, ERROR_REFUSED,
+                "the join file is for cluster %.8s, and this is the head of another cluster, %.8s: "
+                "check the address, or copy this head's join file",
+                message->hello.cluster, identity->cluster);
 }
 
 struct secret *identity_secret(const struct identity *identity, enum role role)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/config/join_file.h"
-#include "common/wire/shape.h"
+#include "common/wire/message.h"
 #include "head/store/batch.h"
 
 struct secret {
@@ -39,7 +39,12 @@ void identity_free(struct identity *identity);
 
 bool is_identity_record(const struct change *change);
 struct identity *identity_from_record(const struct change *record, struct error *error);
+struct identity *identity_from_value(const struct buf *value, struct error *error);
 struct change identity_to_record(const struct identity *identity);
+
+/* Whether this first message of a connection is a hello, and meant for this cluster. */
+bool identity_check_cluster(const struct identity *identity, const struct message *message,
+                            struct error *error);
 
 /* The role's present secret. */
 struct secret *identity_secret(const struct identity *identity, enum role role);

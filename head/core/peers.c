@@ -95,8 +95,8 @@ void peer_fail(struct core *core, struct peer *peer, int64_t request, const stru
 static bool greet(struct core *core, struct peer *peer, const struct message *message,
                   struct error *error)
 {
-    if (message->type != MESSAGE_HELLO)
-        return FAIL(error, ERROR_INVALID, "the first message must be a hello");
+    if (!identity_check_cluster(core->identity, message, error))
+        return false;
     peer->secret = secrets_check(core, &message->hello, error);
     if (!peer->secret)
         return false;

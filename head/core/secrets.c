@@ -16,14 +16,6 @@ void secrets_start(struct core *core)
 const struct secret *secrets_check(const struct core *core, const struct hello *hello,
                                    struct error *error)
 {
-    if (!token_equal(hello->cluster, core->identity->cluster)) {
-        error_set(
-            error, ERROR_REFUSED,
-            "the join file is for cluster %.8s, and this is the head of another cluster, %.8s: "
-            "check the address, or copy this head's join file",
-            hello->cluster, core->identity->cluster);
-        return NULL;
-    }
     for (size_t i = 0; i < core->identity->secrets.count; i++) {
         const struct secret *secret = core->identity->secrets.items[i];
         if (token_equal(hello->secret, secret->token) && core->now < secret->deadline)

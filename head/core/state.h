@@ -163,6 +163,7 @@ struct queue {
 
 struct core {
     struct core_settings settings;
+    json_t *heads; /* borrowed; or NULL */
     const struct core_effects *effects;
     void *context;
     struct identity *identity;

@@ -109,6 +109,11 @@ static json_t *json_of_sums(const struct core *core, const node_list *nodes)
     return object;
 }
 
+static const char *own_address(const struct core *core)
+{
+    return core->settings.address ? core->settings.address : core->settings.join.head;
+}
+
 static json_t *json_of_head(const struct core *core)
 {
     const struct core_settings *settings = &core->settings;
@@ -116,7 +121,7 @@ static json_t *json_of_head(const struct core *core)
     AUTO_FREE char *problem =
         text_clean(core->journal.problem.message, sizeof core->journal.problem.message);
     json_t *head = json_pack(
-        "{ss ss so so sb ss? ss sb}", "version", MUSTER_VERSION, "address", settings->join.head,
+        "{ss ss so so sb ss? ss sb}", "version", MUSTER_VERSION, "address", own_address(core),
         "started", json_of_time(core->started.wall), "uptime_seconds",
         json_of_duration(core->real.mono - core->started.mono), "healthy", healthy, "problem",
         healthy ? NULL : problem, "store", settings->store, "tls", settings->join.tls);
@@ -174,18 +179,18 @@ char *status_json(const struct core *core)
     CLEANUP(node_list_clear) node_list nodes = {0};
     view_select(published->view, NULL, STATE_NONE, &nodes);
     AUTO_FREE char *cursor = cursor_format(core->identity->epoch, published->seq);
-    return json_into_text(
-        json_pack("{ss ss so so so so so so so}", "cluster", core->identity->cluster, "cursor",
-                  cursor, "head", json_of_head(core), "hold", json_of_hold(core), "nodes",
-                  json_of_counts(published, &nodes), "deaths", json_of_deaths(published), "labels",
-                  json_of_census(published->view), "resources", json_of_sums(core, &nodes),
-                  "leases", json_of_demand(core)));
+    return json_into_text(json_pack(
+        "{ss ss so so so so so so so so}", "cluster", core->identity->cluster, "cursor", cursor,
+        "head", json_of_head(core), "heads", core->heads ? json_incref(core->heads) : json_array(),
+        "hold", json_of_hold(core), "nodes", json_of_counts(published, &nodes), "deaths",
+        json_of_deaths(published), "labels", json_of_census(published->view), "resources",
+        json_of_sums(core, &nodes), "leases", json_of_demand(core)));
 }
 
 void core_describe(const struct core *core, struct buf *out)
 {
     size_t nodes = roll_count(core);
-    buf_printf(out, "%zu node%s at %s", nodes, nodes == 1 ? "" : "s", core->settings.join.head);
+    buf_printf(out, "%zu node%s at %s", nodes, nodes == 1 ? "" : "s", own_address(core));
     if (core->judge.holding)
         buf_printf(out, "; holding deaths while %zu are silent", core->roll.silent);
     if (!journal_healthy(core))

@@ -11,16 +11,9 @@ bool access_read_password(struct access *access, struct error *error)
     const char *path = access->settings->password_file;
     if (!path)
         return true;
-    AUTO_BUF struct buf bytes = {0};
-    AUTO_FREE char *text = text_file_read_input(path, &bytes, error)
-                               ? text_file_decode(path, buf_text(&bytes), bytes.size, error)
-                               : NULL;
-    if (!text)
+    AUTO_FREE char *password = text_file_read_line(path, "a password", error);
+    if (!password)
         return FAIL_AT(error, "--password-file");
-    AUTO_FREE char *password = text_trim(text, strlen(text));
-    if (!password[0] || strchr(password, '\n'))
-        return FAIL(error, ERROR_INVALID, "--password-file: %s must hold a password, on one line",
-                    path);
     replace_text(&access->password, password);
     return true;
 }

@@ -19,11 +19,23 @@ bool backup_read(struct backup *backup, size_t limit, struct buf *out, bool *don
 /* Takes NULL too. */
 void backup_end(struct backup *backup);
 
+/* May change a record's value on its way out of a backup. */
+typedef bool record_editor(struct change *record, struct error *error);
+
+/* A store in the making. */
+struct backup_sink {
+    bool (*begin)(struct backup_sink *sink, struct error *error);
+    bool (*add)(struct backup_sink *sink, const struct change *row, struct error *error);
+    bool (*finish)(struct backup_sink *sink, int64_t trimmed_seq, struct error *error);
+};
+
 /*
- * Makes a new SQLite store at `path` from the backup in `file`, passing each record through `edit`,
- * which may change its value, or be NULL. Refuses if a store is there; a failure leaves nothing
- * behind. A file that is no sound backup is ERROR_INVALID, and `edit` sees none of it.
+ * Pours the backup in `file` into the sink, passing each record through `edit`, which may be NULL.
+ * A file that is no sound backup is ERROR_INVALID, and neither of them sees any of it.
  */
-bool backup_restore_sqlite(const char *file, const char *path,
-                           bool (*edit)(struct change *record, struct error *error),
+bool backup_restore(const char *file, struct backup_sink *sink, record_editor *edit,
+                    struct error *error);
+/* Into a new SQLite store at `path`. Refuses if a store is there; a failure leaves nothing behind.
+ */
+bool backup_restore_sqlite(const char *file, const char *path, record_editor *edit,
                            struct error *error);

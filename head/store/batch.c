@@ -1,5 +1,16 @@
 #include "head/store/batch.h"
 
+struct change change_copy(const struct change *change)
+{
+    struct change copy = *change;
+    copy.kind = xstrdup(change->kind);
+    copy.key = xstrdup(change->key);
+    copy.name = xstrdup(change->name);
+    copy.value = (struct buf){0};
+    buf_append(&copy.value, buf_text(&change->value), change->value.size);
+    return copy;
+}
+
 void change_clear(struct change *change)
 {
     free(change->kind);

@@ -40,6 +40,8 @@ struct batch {
     size_t count;
 };
 
+/* With texts and a value of its own. */
+struct change change_copy(const struct change *change);
 /* Frees the change's texts and value. */
 void change_clear(struct change *change);
 /* Takes the change's texts and value. */

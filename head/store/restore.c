@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 
 #include "head/store/backup_format.h"
-#include "head/store/sqlite/draft.h"
 
 enum {
     BLOCK_SIZE = 16 * KIB,
@@ -24,8 +23,6 @@ struct reader {
     int64_t left; /* of the part that is being read */
     struct error *error;
 };
-
-typedef bool record_editor(struct change *record, struct error *error);
 
 static bool refuse(struct reader *reader, const char *fault)
 {
@@ -176,14 +173,14 @@ static bool check_trailer(struct reader *reader)
                   refuse(reader, "damaged: its checksum does not match"));
 }
 
-static bool copy_rows(struct reader *reader, struct draft *draft, record_editor *edit)
+static bool copy_rows(struct reader *reader, struct backup_sink *sink, record_editor *edit)
 {
     bool ok = select_part(reader, BACKUP_HEADER_SIZE, reader->size - BACKUP_TRAILER_SIZE);
     while (ok && reader->left > 0) {
         struct change row = {0};
         ok = take_row(reader, &row) &&
              (row.type != CHANGE_PUT || !edit || edit(&row, reader->error)) &&
-             draft_add(draft, &row, reader->error);
+             sink->add(sink, &row, reader->error);
         change_clear(&row);
     }
     return ok;
@@ -202,17 +199,16 @@ static bool open_backup(struct reader *reader)
     return reader->file || unreadable(reader);
 }
 
-bool backup_restore_sqlite(const char *file, const char *path, record_editor *edit,
-                           struct error *error)
+bool backup_restore(const char *file, struct backup_sink *sink, record_editor *edit,
+                    struct error *error)
 {
     struct reader reader = {.path = file, .error = error};
     if (!open_backup(&reader))
         return false;
     int64_t trimmed_seq;
-    bool sound = check_header(&reader, &trimmed_seq) && check_trailer(&reader);
-    struct draft *draft = sound ? draft_begin(path, error) : NULL;
-    bool ok = draft && copy_rows(&reader, draft, edit) && draft_finish(draft, trimmed_seq, error);
-    draft_free(draft);
+    bool ok = check_header(&reader, &trimmed_seq) && check_trailer(&reader) &&
+              sink->begin(sink, error) && copy_rows(&reader, sink, edit) &&
+              sink->finish(sink, trimmed_seq, error);
     fclose(reader.file);
     return ok;
 }

@@ -78,7 +78,6 @@ def test_placing(muster, admin, client):
         lease = client.place("tpu", fallback="zone", count=2, spread="zone", resources="gpu=1")
         with pytest.raises(muster.Busy):
             client.place(resources={"gpu": 0.5}, wait=0.05)
-        assert client.status().leases == muster.LeaseCounts(held=1, waiting=0, impossible=0)
         listed, = client.leases()
         assert (listed.id, sorted(listed.node_names)) == (lease.id, ["a", "b"])
         assert listed.request.resources == {"gpu": 1} and not listed.detached

@@ -29,6 +29,24 @@ static void add_head(struct table *fields, const json_t *head)
                     duration_round(member_seconds(head, "paused_seconds")).text);
 }
 
+/* With SQLite there is never another. */
+static void add_heads(struct table *fields, const json_t *head, const json_t *heads)
+{
+    if (text_equal(member_text(head, "store"), "sqlite"))
+        return;
+    for (size_t i = 0; i < json_array_size(heads); i++) {
+        const json_t *other = json_array_get(heads, i);
+        table_field(fields,
+                    i == 0   ? "Leader"
+                    : i == 1 ? "Standby"
+                             : "",
+                    TONE_PLAIN, "%s at %s, version %s", member_text(other, "name"),
+                    member_text(other, "address"), member_text(other, "version"));
+    }
+    if (json_array_size(heads) < 2)
+        table_field(fields, "Standby", TONE_WARNING, "none is running");
+}
+
 static void add_nodes(struct table *fields, const json_t *nodes, const json_t *hold)
 {
     long long suspect = member_count(nodes, "suspect");
@@ -139,6 +157,7 @@ static bool show_status(struct run *run, struct error *error)
     AUTO_TABLE struct table *fields = table_new_fields();
     table_field(fields, "Cluster", TONE_PLAIN, "%s", member_text(status, "cluster"));
     add_head(fields, json_object_get(status, "head"));
+    add_heads(fields, json_object_get(status, "head"), json_object_get(status, "heads"));
     add_nodes(fields, json_object_get(status, "nodes"), json_object_get(status, "hold"));
     add_deaths(fields, json_object_get(status, "deaths"), true);
     add_deaths(fields, json_object_get(status, "deaths"), false);

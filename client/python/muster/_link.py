@@ -5,7 +5,6 @@ import builtins
 import collections
 import contextlib
 import ctypes
-import functools
 import logging
 import os
 import sys
@@ -28,7 +27,7 @@ log.addHandler(logging.NullHandler())
 
 # No lock guards what is shared here, since a signal handler may close a client, and a fork may
 # come at any time. Each change is one operation on a built-in container.
-_open: dict[int, "weakref.ref[Link]"] = {}
+_open: set["weakref.ref[Link]"] = set()
 # A node or a lease must not end just because the program kept no reference to it.
 _kept: set["Link"] = set()
 
@@ -44,15 +43,14 @@ class Link:
         self._releasing: collections.deque[Pointer] = collections.deque()
         self._ended = threading.Lock()  # only ever waited for by the log's thread
         self._ended.acquire()
-        # No Python code runs in this callback, so it cannot swallow a KeyboardInterrupt.
-        reference = weakref.ref(self, functools.partial(_open.pop, id(self)))
+        reference = weakref.ref(self, _open.discard)
         self._logger = threading.Thread(
             target=_pass_on_log, args=(reference, self._ended), name="muster-log", daemon=True
         )
         # Python starts no threads while it exits. The log is then passed on only at the close.
         with contextlib.suppress(RuntimeError):
             self._logger.start()
-        _open[id(self)] = reference
+        _open.add(reference)
         self._keep_if_needed()
 
     @property
@@ -198,7 +196,7 @@ def _pass_on_log(reference: "weakref.ref[Link]", ended: threading.Lock) -> None:
 def _close_all() -> None:
     # Python keeps the exception that nothing caught. At a prompt, that did not end the program.
     cause = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
-    for reference in _open.copy().values():
+    for reference in _open.copy():
         link = reference()
         if link and not link.forked:
             link.close_at_exit(cause)

@@ -149,13 +149,6 @@ class NodeCounts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LeaseCounts:
-    held: int
-    waiting: int
-    impossible: int
-
-
-@dataclass(frozen=True, kw_only=True)
 class Hold:
     since: datetime
     silent: int
@@ -187,7 +180,6 @@ class Status:
     deaths: dict[str, int]
     labels: dict[str, LabelUse]
     resources: dict[str, ResourceUse]
-    leases: LeaseCounts
     json: Json = field(repr=False)
 
 
@@ -285,6 +277,5 @@ def read_status(result: Pointer) -> Status:
         nodes=_make(NodeCounts, data["nodes"]),
         labels={key: _make(LabelUse, use) for key, use in data["labels"].items()},
         resources={name: _make(ResourceUse, use) for name, use in data["resources"].items()},
-        leases=_make(LeaseCounts, data["leases"]),
         json=data,
     )

@@ -101,6 +101,8 @@ static const struct {
     GOLDEN(MESSAGE_ORDERS,
            "\222\246orders\204\242id" A "\245event" EVENT "\244left\007\246leased" YES,
            .orders = {TOKEN_A, &event, .left = 7, .leased = true}),
+    GOLDEN(MESSAGE_HEADS, "\222\245heads\202\245known\243a,b\246leader\241b",
+           .heads = {(char *)"a,b", (char *)"b"}),
 };
 
 START_TEST(message_has_its_bytes)

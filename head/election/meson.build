@@ -1,0 +1,5 @@
+head_sources += files(
+  'election.c',
+  'survey.c',
+  'tenure.c',
+)

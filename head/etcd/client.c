@@ -1,0 +1,300 @@
+#include "head/etcd/client.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "common/base/times.h"
+#include "common/config/text_file.h"
+#include "head/etcd/attempt.h"
+
+enum {
+    /* The oldest makes way for a new one. */
+    MOST_ATTEMPTS = 4,
+    /* Between two rounds of members that all fail at once. */
+    ROUND_PAUSE_MS = 100,
+    /* A token can be made stale by someone else's change to etcd's users, also a new one. */
+    MOST_LOGINS = 3,
+};
+
+struct etcd {
+    struct etcd_access access;
+    char *name;
+    atomic_size_t best; /* the member that answered last */
+    pthread_mutex_t lock;
+    char *token;
+};
+
+struct etcd_line {
+    struct etcd *etcd;
+    struct etcd_patience patience;
+    CURLM *multi;
+    _Atomic millis limit;
+};
+
+static bool read_login(const char *path, struct etcd_access *access, struct error *error)
+{
+    AUTO_FREE char *line = text_file_read_line(path, "USER:PASSWORD", error);
+    const char *colon = line ? strchr(line, ':') : NULL;
+    if (line && (!colon || colon == line))
+        error_set(error, ERROR_INVALID, "%s must hold USER:PASSWORD, on one line", path);
+    if (!colon || colon == line)
+        return FAIL_AT(error, "--etcd-login");
+    access->user = xstrndup(line, (size_t)(colon - line));
+    access->password = xstrdup(colon + 1);
+    return true;
+}
+
+static bool take_path(char **slot, const char *path, const char *flag, struct error *error)
+{
+    *slot = xstrdup(path);
+    if (!path || access(path, R_OK) == 0)
+        return true;
+    error_set_errno(error, "%s: cannot read %s", flag, path);
+    error->code = ERROR_INVALID;
+    return false;
+}
+
+static bool read_access(struct etcd_access *access, const char *url, const struct etcd_files *files,
+                        struct error *error)
+{
+    if (files->key && !files->cert)
+        return FAIL(error, ERROR_INVALID, "--etcd-key needs --etcd-cert");
+    if (!etcd_url_parse(url, &access->url, error))
+        return false;
+    access->url.tls |= files->ca || files->cert;
+    return take_path(&access->ca, files->ca, "--etcd-ca", error) &&
+           take_path(&access->cert, files->cert, "--etcd-cert", error) &&
+           take_path(&access->key, files->key, "--etcd-key", error) &&
+           (!files->login || read_login(files->login, access, error));
+}
+
+struct etcd *etcd_new(const char *url, const struct etcd_files *files, struct error *error)
+{
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+        error_set(error, ERROR_FAILED, "cannot start libcurl");
+        return NULL;
+    }
+    struct etcd *etcd = NEW(struct etcd);
+    pthread_mutex_init(&etcd->lock, NULL);
+    if (!read_access(&etcd->access, url, files, error)) {
+        etcd_free(etcd);
+        return NULL;
+    }
+    AUTO_FREE char *members = address_list_format(&etcd->access.url.endpoints);
+    etcd->name = xasprintf("etcd at %s", members);
+    return etcd;
+}
+
+void etcd_free(struct etcd *etcd)
+{
+    if (!etcd)
+        return;
+    struct etcd_access *access = &etcd->access;
+    etcd_url_clear(&access->url);
+    char *texts[] = {access->ca,       access->cert, access->key, access->user,
+                     access->password, etcd->name,   etcd->token};
+    for (size_t i = 0; i < COUNT(texts); i++)
+        free(texts[i]);
+    pthread_mutex_destroy(&etcd->lock);
+    free(etcd);
+    curl_global_cleanup();
+}
+
+const char *etcd_prefix(const struct etcd *etcd)
+{
+    return etcd->access.url.prefix;
+}
+
+const char *etcd_name(const struct etcd *etcd)
+{
+    return etcd->name;
+}
+
+struct etcd_line *etcd_line_new(struct etcd *etcd, struct etcd_patience patience)
+{
+    struct etcd_line *line = NEW(struct etcd_line);
+    *line = (struct etcd_line){etcd, patience, curl_multi_init(), NEVER};
+    if (!line->multi)
+        abort(); /* memory has run out */
+    return line;
+}
+
+void etcd_line_free(struct etcd_line *line)
+{
+    if (line)
+        curl_multi_cleanup(line->multi);
+    free(line);
+}
+
+struct etcd *etcd_of(const struct etcd_line *line)
+{
+    return line->etcd;
+}
+
+void etcd_line_limit(struct etcd_line *line, millis deadline)
+{
+    line->limit = deadline;
+    curl_multi_wakeup(line->multi);
+}
+
+/* One request, on its way to one member after another. */
+struct race {
+    struct etcd_line *line;
+    const char *method, *body, *token;
+    millis deadline;
+    struct attempt *attempts[MOST_ATTEMPTS]; /* oldest first */
+    size_t count;
+    size_t first, started, refusals;
+    millis next_start;
+    struct error problem; /* the most telling so far */
+    json_t *answer;
+};
+
+static void drop_attempt(struct race *race, size_t at)
+{
+    curl_multi_remove_handle(race->line->multi, race->attempts[at]->curl);
+    attempt_free(race->attempts[at]);
+    memmove(race->attempts + at, race->attempts + at + 1,
+            (--race->count - at) * sizeof *race->attempts);
+}
+
+static void start_attempt(struct race *race)
+{
+    const struct etcd_access *access = &race->line->etcd->access;
+    /* The very oldest stays, or an etcd that is only slow would never get to answer. */
+    if (race->count == MOST_ATTEMPTS)
+        drop_attempt(race, 1);
+    size_t member = (race->first + race->started++) % access->url.endpoints.count;
+    struct attempt *attempt = attempt_new(access, member, race->method, race->body, race->token);
+    race->attempts[race->count++] = attempt;
+    curl_multi_add_handle(race->line->multi, attempt->curl);
+    race->next_start = clock_now() + race->line->patience.member;
+}
+
+/* What a member says tells more than that another is down, and a refusal tells most. */
+static int rank_of(const struct error *problem)
+{
+    if (problem->code != ERROR_UNREACHABLE)
+        return problem->code ? 3 : 0;
+    return strstr(problem->message, "etcdserver: ") ? 2 : 1;
+}
+
+static enum attempt_outcome finish_attempt(struct race *race, const CURLMsg *message)
+{
+    struct etcd *etcd = race->line->etcd;
+    size_t at = 0;
+    while (race->attempts[at]->curl != message->easy_handle)
+        at++;
+    struct error error = {0};
+    enum attempt_outcome outcome = attempt_judge(race->attempts[at], &etcd->access,
+                                                 message->data.result, &race->answer, &error);
+    if (outcome != ATTEMPT_MEMBER_DOWN)
+        etcd->best = race->attempts[at]->member;
+    if (outcome != ATTEMPT_MEMBER_DOWN || rank_of(&error) > rank_of(&race->problem))
+        race->problem = error;
+    drop_attempt(race, at);
+
+    size_t members = etcd->access.url.endpoints.count;
+    race->next_start =
+        millis_min(race->next_start, clock_now() + (race->started % members ? 0 : ROUND_PAUSE_MS));
+    /* One member's certificate may be wrong, and the others' right. */
+    race->refusals += error.code == ERROR_REFUSED;
+    return outcome == ATTEMPT_MEMBER_DOWN && race->refusals >= members ? ATTEMPT_FAILED : outcome;
+}
+
+static enum attempt_outcome take_turn(struct race *race, millis deadline)
+{
+    CURLM *multi = race->line->multi;
+    if (clock_now() >= race->next_start)
+        start_attempt(race);
+    int left;
+    curl_multi_perform(multi, &left);
+    enum attempt_outcome outcome = ATTEMPT_MEMBER_DOWN;
+    for (CURLMsg *done;
+         outcome == ATTEMPT_MEMBER_DOWN && (done = curl_multi_info_read(multi, &left));)
+        outcome = finish_attempt(race, done);
+    millis wait = millis_min(deadline, race->next_start) - clock_now();
+    if (outcome == ATTEMPT_MEMBER_DOWN && wait > 0)
+        curl_multi_poll(multi, NULL, 0, (int)wait, NULL);
+    return outcome;
+}
+
+static void explain_silence(const struct race *race, struct error *error)
+{
+    const struct etcd *etcd = race->line->etcd;
+    if (!race->problem.code)
+        error_set(error, ERROR_UNREACHABLE, "%s does not answer", etcd->name);
+    else if (race->problem.code != ERROR_UNREACHABLE || etcd->access.url.endpoints.count == 1)
+        *error = race->problem;
+    else
+        error_set(error, ERROR_UNREACHABLE, "no member of etcd serves; %s", race->problem.message);
+}
+
+static enum attempt_outcome run_race(struct race *race, struct error *error)
+{
+    race->first = race->line->etcd->best;
+    enum attempt_outcome outcome = ATTEMPT_MEMBER_DOWN;
+    for (millis deadline; outcome == ATTEMPT_MEMBER_DOWN &&
+                          clock_now() < (deadline = millis_min(race->deadline, race->line->limit));)
+        outcome = take_turn(race, deadline);
+    while (race->count > 0)
+        drop_attempt(race, 0);
+    if (outcome == ATTEMPT_MEMBER_DOWN)
+        explain_silence(race, error);
+    else if (outcome != ATTEMPT_ANSWERED)
+        *error = race->problem;
+    return outcome;
+}
+
+static void set_token(struct etcd *etcd, const char *token)
+{
+    pthread_mutex_lock(&etcd->lock);
+    replace_text(&etcd->token, token);
+    pthread_mutex_unlock(&etcd->lock);
+}
+
+static char *copy_token(struct etcd *etcd)
+{
+    pthread_mutex_lock(&etcd->lock);
+    char *token = xstrdup(etcd->token);
+    pthread_mutex_unlock(&etcd->lock);
+    return token;
+}
+
+static bool log_in(struct etcd_line *line, millis deadline, struct error *error)
+{
+    const struct etcd_access *access = &line->etcd->access;
+    AUTO_FREE char *body =
+        json_into_text(json_pack("{ss ss}", "name", access->user, "password", access->password));
+    struct race race = {line, "auth/authenticate", body, .deadline = deadline};
+    /* Logins may have been turned off since the token was made. */
+    bool in = run_race(&race, error) == ATTEMPT_ANSWERED ||
+              strstr(error->message, "authentication is not enabled");
+    const char *token = json_string_value(json_object_get(race.answer, "token"));
+    if (in)
+        set_token(line->etcd, token && !strpbrk(token, "\r\n") ? token : NULL);
+    json_decref(race.answer);
+    return in;
+}
+
+json_t *etcd_call(struct etcd_line *line, const char *method, json_t *request, struct error *error)
+{
+    AUTO_FREE char *body = json_into_text(request);
+    millis deadline = clock_now() + line->patience.call;
+    struct error why;
+    for (int logins = 0;; logins++) {
+        AUTO_FREE char *token = copy_token(line->etcd);
+        struct race race = {line, method, body, token, deadline};
+        enum attempt_outcome outcome = run_race(&race, &why);
+        if (outcome == ATTEMPT_ANSWERED)
+            return race.answer;
+        if (outcome != ATTEMPT_NEEDS_LOGIN || logins == MOST_LOGINS ||
+            !log_in(line, deadline, &why))
+            break;
+    }
+    error_set(error, why.code, "%s", why.message);
+    return NULL;
+}

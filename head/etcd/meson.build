@@ -1,0 +1,7 @@
+head_sources += files(
+  'attempt.c',
+  'client.c',
+  'kv.c',
+  'lease.c',
+  'url.c',
+)

@@ -1,0 +1,75 @@
+/*
+ * What the store holds, without the values. etcd can find a key and nothing else, and each question
+ * is a round trip, so the leader keeps this in memory: a join or a commit then reads nothing. It is
+ * stored too, in pieces few enough for a new leader to load at once.
+ */
+#pragma once
+
+#include "common/wire/shape.h"
+#include "head/store/etcd/reads.h"
+#include "head/store/etcd/writes.h"
+#include "head/store/store.h"
+
+enum {
+    SPAN_EVENTS = 128,
+    PAGE_GRAVES = 64,
+};
+
+/* A run of events with no gap, some of whose oldest may have been trimmed. */
+struct span {
+    int64_t first, last;
+    millis earliest, latest;
+    int64_t last_death; /* or 0 */
+    int64_t bytes;
+};
+
+/* A death. */
+struct grave {
+    int64_t seq;
+    millis time;
+    int64_t bytes;
+    bool missing;
+    char *id, *name;
+    uint32_t id_hash, name_hash; /* not stored: a search compares these first */
+};
+
+struct long_record {
+    char *key;
+};
+
+struct etcd_totals {
+    int64_t events, event_bytes, trimmed_seq;
+    int64_t buried; /* how many graves have been trimmed; they are numbered from the first ever */
+    LIST_OF(struct long_record) long_records;
+    /* Bytes written since the last compaction, and the revision that etcd had then. */
+    int64_t dirt, compacted_at;
+};
+
+/* A zeroed one is empty. Spans and graves are oldest first. */
+struct catalog {
+    struct etcd_totals totals;
+    struct span *spans;
+    size_t span_count;
+    struct grave *graves;
+    size_t grave_count;
+    int64_t missing, death_bytes;
+};
+
+/* Fills an empty one. Clear it whatever the result. */
+bool catalog_load(struct catalog *catalog, struct source source, struct error *error);
+void catalog_clear(struct catalog *catalog);
+
+int64_t catalog_last_seq(const struct catalog *catalog);
+/* Where the first span stands that ends after `seq`, and the first grave that is not before it. */
+size_t catalog_span_after(const struct catalog *catalog, int64_t seq);
+size_t catalog_grave_from(const struct catalog *catalog, int64_t seq);
+/* NULL if there is none. */
+struct grave *catalog_find(const struct catalog *catalog, const char *id);
+
+/* For edits.c. */
+uint32_t catalog_hash(const char *text);
+void catalog_add_grave(struct catalog *catalog, struct grave grave);
+void catalog_write_totals(const struct catalog *catalog, struct writes *writes);
+void catalog_write_span(const struct span *span, struct writes *writes);
+/* The page that has the grave at this place. */
+void catalog_write_page(const struct catalog *catalog, size_t at, struct writes *writes);

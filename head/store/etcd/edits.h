@@ -1,0 +1,13 @@
+/* What a batch does to the catalog, and to etcd's keys. No I/O. */
+#pragma once
+
+#include "head/store/etcd/catalog.h"
+
+struct history_limits {
+    struct store_limits count;
+    int64_t event_bytes, death_bytes;
+};
+
+/* Applies the batch, which may have been applied before, and trims the history. */
+void edits_apply(struct catalog *catalog, const struct batch *batch,
+                 const struct history_limits *limits, struct writes *writes);

@@ -1,0 +1,43 @@
+/*
+ * The store on etcd. Several heads may have it open, and only the one that leads can commit.
+ * docs/formats.md lays out its keys; "leader", "heads/" and "known/" are the election's.
+ */
+#pragma once
+
+#include "head/etcd/client.h"
+#include "head/store/backup.h"
+
+/* A head leads for as long as this key is the one that it made. */
+#define ETCD_LEADER_KEY "leader"
+
+struct etcd_store_settings {
+    struct store_limits limits;
+    int64_t bytes; /* of history: two thirds for events, and the rest for deaths */
+    bool compacts;
+};
+
+/* Says whether there is a store under the prefix. One that is newer or half restored is an error.
+ */
+bool etcd_store_exists(struct etcd_line *line, bool *exists, struct error *error);
+/* Makes a store that holds this record, unless there is one by now. Any head may, at any time. */
+bool etcd_store_create(struct etcd_line *line, const struct change *record, struct error *error);
+/* Appends a record's value, which is empty if there is none. It may lag behind a commit. */
+bool etcd_store_read_record(struct etcd_line *line, const char *kind, const char *key,
+                            struct buf *value, struct error *error);
+/* The key that this reads, without the prefix. The caller frees it. */
+char *etcd_store_record_key(const char *kind, const char *key) NEVER_NULL;
+
+/*
+ * Opens the store that exists, for the head whose ETCD_LEADER_KEY was made at revision `term`. It
+ * contacts nobody. store_load() comes first, and finishes what an earlier leader left half done.
+ * Once another leads, whatever would write fails with ERROR_REFUSED.
+ */
+struct store *store_open_etcd(struct etcd *etcd, int64_t term,
+                              const struct etcd_store_settings *settings);
+/* From any thread: the calls on both lanes, now and later, fail at that clock_now() time. */
+void etcd_store_limit(struct store *store, millis deadline);
+
+/* As backup_restore_sqlite(). What a restore that was cut short left behind is replaced. */
+bool backup_restore_etcd(const char *file, struct etcd *etcd,
+                         const struct etcd_store_settings *settings, record_editor *edit,
+                         struct error *error);

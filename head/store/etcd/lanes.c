@@ -1,0 +1,175 @@
+/* The etcd store: connections for each lane, and what each lane does with them. */
+#include "head/store/etcd/lanes.h"
+
+#include <assert.h>
+
+/* A write that is given up is tried again by the core; a read that is ends someone's query. */
+static const struct etcd_patience write_patience = {SECOND, 4 * SECOND};
+static const struct etcd_patience read_patience = {SECOND, 20 * SECOND};
+
+/* Users get these as the head's own failure, where "unreachable" would mean the head. */
+static bool failed(struct error *error)
+{
+    if (error && error->code != ERROR_REFUSED)
+        error->code = ERROR_FAILED;
+    return false;
+}
+
+/* After a failure nobody knows what etcd holds, so that is read again. */
+static bool get_in_step(struct etcd_store *store, struct error *error)
+{
+    if (store->in_step)
+        return true;
+    CLEANUP(catalog_clear) struct catalog other = {0};
+    if (!pen_take_up(&store->pen, error) ||
+        !catalog_load(&other, (struct source){store->pen.line}, error))
+        return false;
+    pthread_mutex_lock(&store->catalog_lock);
+    struct catalog fresh = other;
+    other = store->catalog;
+    store->catalog = fresh;
+    pthread_mutex_unlock(&store->catalog_lock);
+    return store->in_step = true;
+}
+
+static void summarize(const struct etcd_store *store, struct store_summary *summary)
+{
+    *summary = (struct store_summary){catalog_last_seq(&store->catalog), store->catalog.missing};
+}
+
+static bool load(struct store *base, store_visitor *visit, void *context,
+                 struct store_summary *summary, struct error *error)
+{
+    struct etcd_store *store = etcd_store_of(base);
+    pthread_mutex_lock(&store->write_lock);
+    bool ok = get_in_step(store, error) &&
+              rows_records((struct source){store->pen.line}, NULL, visit, context, error);
+    summarize(store, summary);
+    pthread_mutex_unlock(&store->write_lock);
+    return ok || failed(error);
+}
+
+/*
+ * etcd keeps every old value until it is told otherwise. This drops what was old already at the
+ * last compaction, so that reads under way, and other users' watches, keep their revisions.
+ */
+static void compact_if_due(struct etcd_store *store)
+{
+    struct etcd_totals *totals = &store->catalog.totals;
+    if (!store->compacts || totals->dirt < LIMIT_ETCD_DIRT)
+        return;
+    bool waits = etcd_snapshots_hold_back(store, totals->dirt);
+    struct error error = {0};
+    if (!waits && totals->compacted_at) {
+        json_t *request = json_pack("{so}", "revision", kv_number(totals->compacted_at));
+        json_decref(etcd_call(store->pen.line, "kv/compaction", request, &error));
+    }
+    /* One that failed is made up for by the next. */
+    totals->dirt = 0;
+    totals->compacted_at = store->pen.revision;
+}
+
+static bool apply(struct etcd_store *store, const struct batch *batch, struct error *error)
+{
+    compact_if_due(store);
+    struct writes writes = {0};
+    pthread_mutex_lock(&store->catalog_lock);
+    edits_apply(&store->catalog, batch, &store->limits, &writes);
+    pthread_mutex_unlock(&store->catalog_lock);
+    return store->in_step = pen_commit(&store->pen, &writes, error);
+}
+
+static bool commit(struct store *base, const struct batch *batch, struct store_summary *summary,
+                   struct error *error)
+{
+    struct etcd_store *store = etcd_store_of(base);
+    pthread_mutex_lock(&store->write_lock);
+    bool ok = get_in_step(store, error) && apply(store, batch, error);
+    if (ok)
+        summarize(store, summary);
+    pthread_mutex_unlock(&store->write_lock);
+    return ok || (error_prefix(error, "cannot write the store"), failed(error));
+}
+
+static struct shelf shelf_on(struct etcd_store *store, struct etcd_line *line)
+{
+    return (struct shelf){{line}, &store->catalog, &store->catalog_lock};
+}
+
+static bool find_death(struct store *base, const char *id, store_visitor *visit, void *context,
+                       struct error *error)
+{
+    struct etcd_store *store = etcd_store_of(base);
+    struct shelf shelf = shelf_on(store, store->pen.line);
+    pthread_mutex_lock(&store->write_lock);
+    bool ok = get_in_step(store, error) && rows_death(&shelf, id, visit, context, error);
+    pthread_mutex_unlock(&store->write_lock);
+    return ok || failed(error);
+}
+
+static bool scan_events(struct store *base, struct event_scan *scan, store_visitor *visit,
+                        void *context, struct error *error)
+{
+    struct shelf shelf = shelf_on(etcd_store_of(base), etcd_store_of(base)->reader);
+    return rows_events(&shelf, scan, visit, context, error) || failed(error);
+}
+
+static bool scan_deaths(struct store *base, const struct death_scan *scan, store_visitor *visit,
+                        void *context, struct error *error)
+{
+    struct shelf shelf = shelf_on(etcd_store_of(base), etcd_store_of(base)->reader);
+    return rows_deaths(&shelf, scan, visit, context, error) || failed(error);
+}
+
+static void close_store(struct store *base)
+{
+    struct etcd_store *store = etcd_store_of(base);
+    assert(!store->snapshots);
+    etcd_line_free(store->reader);
+    etcd_line_free(store->pen.line);
+    catalog_clear(&store->catalog);
+    pthread_mutex_destroy(&store->catalog_lock);
+    pthread_mutex_destroy(&store->write_lock);
+    free(store);
+}
+
+static const struct store_ops ops = {
+    .close = close_store,
+    .load = load,
+    .commit = commit,
+    .find_death = find_death,
+    .scan_events = scan_events,
+    .scan_deaths = scan_deaths,
+    .snapshot_begin = etcd_snapshot_begin,
+    .snapshot_read = etcd_snapshot_read,
+    .snapshot_end = etcd_snapshot_end,
+};
+
+struct etcd_store *etcd_store_new(struct etcd *etcd, const char *guard, int64_t guard_revision,
+                                  const struct etcd_store_settings *settings)
+{
+    assert(settings->limits.events >= 1 && settings->limits.deaths >= 0);
+    struct etcd_store *store = NEW(struct etcd_store);
+    *store = (struct etcd_store){
+        .base.ops = &ops,
+        .limits = {settings->limits, settings->bytes / 3 * 2, settings->bytes / 3},
+        .compacts = settings->compacts,
+        .reader = etcd_line_new(etcd, read_patience),
+        .pen = {etcd_line_new(etcd, write_patience), guard, guard_revision},
+    };
+    pthread_mutex_init(&store->write_lock, NULL);
+    pthread_mutex_init(&store->catalog_lock, NULL);
+    return store;
+}
+
+struct store *store_open_etcd(struct etcd *etcd, int64_t term,
+                              const struct etcd_store_settings *settings)
+{
+    return &etcd_store_new(etcd, ETCD_LEADER_KEY, term, settings)->base;
+}
+
+void etcd_store_limit(struct store *base, millis deadline)
+{
+    etcd_line_limit(etcd_store_of(base)->pen.line, deadline);
+    etcd_line_limit(etcd_store_of(base)->reader, deadline);
+}

@@ -1,0 +1,30 @@
+/*
+ * The right to write. Every transaction has two conditions: that a key, such as the leader's, is
+ * still the one that gave that right; and that KEY_WRITE, which each transaction replaces, is as
+ * the last one left it. So a head that has been deposed writes nothing, and a transaction that
+ * arrives twice, or after it was given up, takes effect at most once and never out of turn.
+ */
+#pragma once
+
+#include "head/store/etcd/writes.h"
+
+/* The caller sets the first three members. */
+struct pen {
+    struct etcd_line *line;
+    const char *guard;      /* a key */
+    int64_t guard_revision; /* at which it was last written */
+
+    int64_t revision; /* of its newest write */
+    int64_t count;
+};
+
+/*
+ * Comes first, and again after any failure. From then on no earlier transaction can take effect,
+ * and a commit that was cut short has been finished or dropped, so that what is read is whole.
+ */
+bool pen_take_up(struct pen *pen, struct error *error);
+
+/* All of it takes effect or none, whatever its size. Empties `writes`. */
+bool pen_commit(struct pen *pen, struct writes *writes, struct error *error);
+/* One transaction, of an array of operations that it takes. */
+bool pen_write(struct pen *pen, json_t *operations, struct error *error);

@@ -1,0 +1,148 @@
+#include "head/store/etcd/reads.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "common/base/text.h"
+#include "head/store/etcd/keys.h"
+
+/* etcd pages by count, so the count follows the sizes seen, and a page too large is asked again. */
+enum {
+    FIRST_PAGE_KEYS = 256,
+    MOST_PAGE_KEYS = 4096,
+    PAGE_TARGET_BYTES = 2 * MIB,
+};
+
+struct assembly {
+    const struct etcd *etcd;
+    value_visitor *visit;
+    void *context;
+    struct buf key, value; /* which may go on in the next key */
+    struct buf last;       /* the newest key as etcd has it, part or not */
+    size_t bytes;
+    bool stopped;
+};
+
+bool fail_damaged(const struct etcd *etcd, const char *key, struct error *error)
+{
+    return FAIL(error, ERROR_FAILED, "the store in %s is damaged at %s under %s: restore a backup",
+                etcd_name(etcd), text_quote(key).text, etcd_prefix(etcd));
+}
+
+static void deliver(struct assembly *assembly)
+{
+    if (assembly->key.size && !assembly->stopped)
+        assembly->stopped =
+            !assembly->visit(assembly->context, assembly->key.data, &assembly->value);
+    buf_truncate(&assembly->key, 0);
+    buf_truncate(&assembly->value, 0);
+}
+
+static void assembly_clear(struct assembly *assembly)
+{
+    buf_free(&assembly->key);
+    buf_free(&assembly->value);
+    buf_free(&assembly->last);
+}
+
+static bool take_pairs(struct assembly *assembly, const json_t *pairs, struct error *error)
+{
+    size_t skipped = strlen(etcd_prefix(assembly->etcd));
+    for (size_t i = 0; i < json_array_size(pairs) && !assembly->stopped; i++) {
+        const json_t *pair = json_array_get(pairs, i);
+        buf_truncate(&assembly->last, 0);
+        if (!kv_bytes_in(pair, "key", &assembly->last) || assembly->last.size <= skipped)
+            return fail_damaged(assembly->etcd, "", error);
+        const char *key = assembly->last.data + skipped;
+        if (!strchr(key, PART_MARK)) {
+            deliver(assembly);
+            buf_puts(&assembly->key, key);
+        }
+        size_t before = assembly->value.size;
+        if (!kv_bytes_in(pair, "value", &assembly->value))
+            return fail_damaged(assembly->etcd, key, error);
+        assembly->bytes += assembly->last.size + assembly->value.size - before;
+    }
+    return true;
+}
+
+static json_t *range_of(json_t *first, json_t *end, int64_t revision)
+{
+    return json_pack("{so so so}", "key", first, "range_end", end, "revision", kv_number(revision));
+}
+
+/* Where the next page starts: the last key with a NUL after it, which a buf has already. */
+static json_t *key_after(const struct buf *last)
+{
+    return kv_bytes(last->data, last->size + 1);
+}
+
+bool read_range(struct source source, const char *first, const char *end, value_visitor *visit,
+                void *context, struct error *error)
+{
+    const struct etcd *etcd = etcd_of(source.line);
+    CLEANUP(assembly_clear) struct assembly assembly = {etcd, visit, context};
+    size_t keys = FIRST_PAGE_KEYS;
+    for (bool more = true; more && !assembly.stopped;) {
+        json_t *request =
+            range_of(assembly.last.size ? key_after(&assembly.last) : kv_key(etcd, first),
+                     kv_key(etcd, end), source.revision);
+        json_object_set_new(request, "limit", kv_number((int64_t)keys));
+        struct error why;
+        AUTO_JSON json_t *answer = etcd_call(source.line, "kv/range", request, &why);
+        if (!answer && why.code == ERROR_FAILED && keys > 1) {
+            keys = (keys + 7) / 8;
+            continue;
+        }
+        if (!answer)
+            return FAIL(error, why.code, "%s", why.message);
+        assembly.bytes = 1;
+        if (!take_pairs(&assembly, json_object_get(answer, "kvs"), error))
+            return false;
+        more = json_is_true(json_object_get(answer, "more"));
+        if (!source.revision)
+            source.revision = kv_revision(answer);
+        keys = keys * PAGE_TARGET_BYTES / assembly.bytes + 1;
+        keys = keys < MOST_PAGE_KEYS ? keys : MOST_PAGE_KEYS;
+    }
+    deliver(&assembly);
+    return true;
+}
+
+/* The first key that is neither this one nor a part of it. */
+static char *past_parts(const char *key)
+{
+    return xasprintf("%s%c", key, PART_MARK + 1);
+}
+
+bool read_folder(struct source source, const char *folder, const char *after, value_visitor *visit,
+                 void *context, struct error *error)
+{
+    AUTO_FREE char *first = after ? past_parts(after) : xstrdup(folder);
+    AUTO_FREE char *end = kv_folder_end(folder);
+    return read_range(source, first, end, visit, context, error);
+}
+
+bool read_each(struct source source, const char *folder, const int64_t *numbers, size_t count,
+               value_visitor *visit, void *context, struct error *error)
+{
+    assert(count <= MOST_READ_AT_ONCE);
+    const struct etcd *etcd = etcd_of(source.line);
+    json_t *reads = json_array();
+    for (size_t i = 0; i < count; i++) {
+        struct key_text key = key_in(folder, numbers[i]);
+        AUTO_FREE char *end = past_parts(key.text);
+        json_t *range = range_of(kv_key(etcd, key.text), kv_key(etcd, end), source.revision);
+        json_array_append_new(reads, json_pack("{so}", "request_range", range));
+    }
+    AUTO_JSON json_t *answer = kv_transact(source.line, NULL, reads, NULL, error);
+    if (!answer)
+        return false;
+    CLEANUP(assembly_clear) struct assembly assembly = {etcd, visit, context};
+    for (size_t i = 0; i < count; i++) {
+        if (!take_pairs(&assembly, kv_found(answer, i), error))
+            return false;
+    }
+    deliver(&assembly);
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Reading values, a page at a time, and putting long ones together again. */
+#pragma once
+
+#include "head/etcd/kv.h"
+
+/* `key` lacks the prefix. The value may be taken. False ends the reading, which is no error. */
+typedef bool value_visitor(void *context, const char *key, struct buf *value);
+
+struct source {
+    struct etcd_line *line;
+    int64_t revision; /* 0 for the newest */
+};
+
+/* The keys from `first` and before `end`, in order, all as they were at one revision. */
+bool read_range(struct source source, const char *first, const char *end, value_visitor *visit,
+                void *context, struct error *error);
+/* The same for those in a folder that follow the key `after`, which may be NULL. */
+bool read_folder(struct source source, const char *folder, const char *after, value_visitor *visit,
+                 void *context, struct error *error);
+
+enum {
+    MOST_READ_AT_ONCE = 100
+};
+
+/* Those of these numbers in the folder that are there, in the order given. */
+bool read_each(struct source source, const char *folder, const int64_t *numbers, size_t count,
+               value_visitor *visit, void *context, struct error *error);
+
+/* ERROR_FAILED that names the key, as an expression that is false. */
+bool fail_damaged(const struct etcd *etcd, const char *key, struct error *error);
