@@ -193,9 +193,10 @@ class Cluster:
     def close(self):
         """Stops everything in order, which is when leaks show, and returns what went wrong."""
         try:
-            self._stop([p for p in self._processes if p.running and "muster-head" not in p.argv])
-            self._stop([p for p in self._processes if p.running and "muster-head" in p.argv])
-            faults = [fault for process in self._processes for fault in process.faults()]
+            ours = [process for process in self._processes if not process.outlasts_heads]
+            self._stop([p for p in ours if p.running and "muster-head" not in p.argv])
+            self._stop([p for p in ours if p.running and "muster-head" in p.argv])
+            faults = [fault for process in ours for fault in process.faults()]
             return faults + [path.read_text(errors="replace") for path in self._reports.iterdir()]
         finally:
             self._reaper.end({process.pid for process in self._processes})

@@ -19,6 +19,9 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|:\d+: runtim
 class Process:
     """Made by Cluster.spawn(). Other `options` go to Popen, such as stderr=subprocess.PIPE."""
 
+    # True of a store that the heads need until they have stopped. It is then killed, unchecked.
+    outlasts_heads = False
+
     def __init__(self, argv, logs, *, user=None, input=None, **options):
         self.argv = [os.fsdecode(a) if isinstance(a, bytes) else str(a) for a in argv]
         self.expected_signals = set()
