@@ -108,21 +108,32 @@ static bool found_on_etcd(struct etcd_line *line, const char *sqlite_path, struc
     return make_identity(&founding, error) && etcd_store_create(line, &founding.changes[0], error);
 }
 
+static bool fail_other_cluster(const struct home *home, struct error *error)
+{
+    return FAIL(error, ERROR_INVALID,
+                "%s does not hold this head's cluster; restart the head if you mean that",
+                home->place);
+}
+
 static bool find_on_etcd(struct home *home, struct etcd_line *line, const char *sqlite_path,
-                         struct error *error)
+                         const char *cluster, struct error *error)
 {
     bool exists;
     AUTO_BUF struct buf value = {0};
     if (!etcd_store_exists(line, &exists, error) ||
-        (!exists && !found_on_etcd(line, sqlite_path, error)) ||
+        (!exists &&
+         !(cluster ? fail_other_cluster(home, error) : found_on_etcd(line, sqlite_path, error))) ||
         !etcd_store_read_record(line, RECORD_IDENTITY, RECORD_ONLY, &value, error))
         return false;
     home->contents.identity = identity_from_value(&value, error);
-    return home->contents.identity || FAIL_AT(error, "%s", home->place);
+    if (!home->contents.identity)
+        return FAIL_AT(error, "%s", home->place);
+    return !cluster || token_equal(cluster, home->contents.identity->cluster) ||
+           fail_other_cluster(home, error);
 }
 
 static bool open_etcd(struct home *home, const struct head_settings *settings, const char *backup,
-                      struct error *error)
+                      const char *cluster, struct error *error)
 {
     AUTO_FREE char *sqlite_path = home->place;
     home->place = xstrdup(settings->store);
@@ -133,18 +144,19 @@ static bool open_etcd(struct home *home, const struct head_settings *settings, c
         return false;
     struct etcd_line *line =
         etcd_line_new(home->etcd, (struct etcd_patience){SECOND, LIMIT_ETCD_START_MS});
-    bool found = find_on_etcd(home, line, sqlite_path, error);
+    bool found = find_on_etcd(home, line, sqlite_path, cluster, error);
     etcd_line_free(line);
     return found;
 }
 
 bool home_open(struct home *home, const struct head_settings *settings, const char *backup,
-               struct error *error)
+               const char *cluster, struct error *error)
 {
     *home = (struct home){state_dir_lock(settings->state_dir, "head", error),
                           xasprintf("%s/store.db", settings->state_dir)};
     if (home->lock < 0 ||
-        !(head_uses_etcd(settings) ? open_etcd : open_sqlite)(home, settings, backup, error))
+        !(head_uses_etcd(settings) ? open_etcd(home, settings, backup, cluster, error)
+                                   : open_sqlite(home, settings, backup, error)))
         return false;
     if (backup)
         log_info("restored %s", backup);

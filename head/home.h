@@ -23,9 +23,10 @@ struct home {
 
 /*
  * Restores `backup` unless NULL, and makes an identity if the store has none. Close it either way.
+ * Unless `cluster` is NULL, etcd must hold the cluster of that id already.
  */
 bool home_open(struct home *home, const struct head_settings *settings, const char *backup,
-               struct error *error);
+               const char *cluster, struct error *error);
 void home_close(struct home *home);
 
 /* Fills zeroed `contents`, on the store's write lane. Clear them either way. */

@@ -19,7 +19,6 @@ struct store_job {
     struct reign *reign;
     struct query *query;
     const struct batch *batch;
-    char *known; /* the server's may change while the job runs */
     struct store_summary summary;
     struct error error;
 };
@@ -48,6 +47,15 @@ static void tick(struct timer *timer)
     reign_schedule(reign);
 }
 
+static bool write_files(const struct server *server, const struct identity *identity,
+                        struct error *error)
+{
+    if (server->standby)
+        return standby_write_join_files(server->standby, identity, error);
+    struct join_target target = server_join_target(server, server->known);
+    return write_join_files(identity, &target, error);
+}
+
 /* A rotation is not done until its join file is there, so this counts as part of the commit. */
 static bool follow_identity(struct store_job *work)
 {
@@ -55,8 +63,7 @@ static bool follow_identity(struct store_job *work)
         if (is_identity_record(&work->batch->changes[i])) {
             struct identity *identity =
                 identity_from_record(&work->batch->changes[i], &work->error);
-            struct join_target target = server_join_target(work->reign->server, work->known);
-            bool written = identity && write_join_files(identity, &target, &work->error);
+            bool written = identity && write_files(work->reign->server, identity, &work->error);
             identity_free(identity);
             return written;
         }
@@ -83,7 +90,6 @@ static void finish_on_store(struct job *job)
         core_answered(reign->core, work->query, instant_now());
     else if (!error || !reign->ending) /* nothing is tried again then, and nobody was promised it */
         core_committed(reign->core, &work->summary, error, instant_now());
-    free(work->known);
     free(work);
     reign_schedule(reign);
 }
@@ -92,11 +98,7 @@ static void submit(struct reign *reign, struct worker *lane, const struct batch 
                    struct query *query)
 {
     struct store_job *work = NEW(struct store_job);
-    *work = (struct store_job){{work_on_store, finish_on_store},
-                               reign,
-                               query,
-                               batch,
-                               batch ? xstrdup(reign->server->known) : NULL};
+    *work = (struct store_job){{work_on_store, finish_on_store}, reign, query, batch};
     worker_submit(lane, &work->job);
 }
 

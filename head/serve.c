@@ -2,6 +2,7 @@
 #include "head/serve.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@ struct head {
     char *const *argv;
     struct reader signals;
     struct loop *loop;
+    struct server *server;
+    char cluster[TOKEN_SIZE];             /* on etcd, once it has served */
     const struct head_settings *settings; /* those last served with */
     struct head_settings *wanted;         /* to be tried next */
     bool stopping;
@@ -60,6 +63,8 @@ static void reload(struct head *head)
         log_failed_reload(&error);
     } else if (same_settings(fresh, head->settings)) {
         log_info("reloaded: the settings did not change");
+    } else if (!server_may_start_over(head->server, fresh->store, &error)) {
+        log_failed_reload(&error);
     } else {
         log_info("starting over with new settings; nodes will wait");
         head->wanted = fresh;
@@ -90,12 +95,16 @@ static bool serve_with(struct head *head, const struct head_settings *settings, 
                        struct error *error)
 {
     struct home home;
-    bool opened = home_open(&home, settings, first ? settings->restore : NULL, error);
+    bool opened = home_open(&home, settings, first ? settings->restore : NULL,
+                            first ? NULL : head->cluster, error);
     head->loop = opened ? loop_new(error) : NULL;
     struct server *server = head->loop ? server_start(head->loop, settings, &home, error) : NULL;
     bool started = server != NULL;
     if (started) {
         head->settings = settings;
+        head->server = server;
+        if (home.etcd)
+            memcpy(head->cluster, home.contents.identity->cluster, TOKEN_SIZE);
         loop_add_reader(head->loop, &head->signals);
         loop_run(head->loop);
         loop_remove_reader(head->loop, &head->signals);

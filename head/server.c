@@ -74,6 +74,13 @@ struct server *server_start(struct loop *loop, const struct head_settings *setti
     return server;
 }
 
+bool server_may_start_over(const struct server *server, const char *store, struct error *error)
+{
+    /* With other members named, the reload may be the very cure. */
+    return !server->standby || !text_equal(store, server->settings->store) ||
+           standby_reaches_etcd(server->standby, error);
+}
+
 void server_stop(struct server *server)
 {
     if (!server)

@@ -11,3 +11,5 @@ struct server *server_start(struct loop *loop, const struct head_settings *setti
                             struct home *home, struct error *error);
 /* Closes every connection, and waits for the store. Accepts NULL. */
 void server_stop(struct server *server);
+/* False while a server that is stopped could not start again on that --store. */
+bool server_may_start_over(const struct server *server, const char *store, struct error *error);

@@ -66,5 +66,10 @@ bool standby_start(struct server *server, struct error *error);
 void standby_stop(struct server *server);
 /* Whether the core may take input at this very moment. Always so on SQLite. */
 bool standby_may_serve(const struct server *server);
+/* From any thread: with this identity, and the heads that the files name already. */
+bool standby_write_join_files(struct standby *standby, const struct identity *identity,
+                              struct error *error);
+/* As of the last survey. */
+bool standby_reaches_etcd(const struct standby *standby, struct error *error);
 /* Appends one line on a head that has no reign. */
 void standby_describe(const struct standby *standby, struct buf *out);

@@ -2,6 +2,7 @@
  * restart. */
 #include "head/server_parts.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "common/base/text.h"
@@ -25,8 +26,11 @@ struct standby {
     struct error answer;     /* what a client is told when there is no reign */
     char *leader;            /* the name that was last logged */
     millis complained;       /* or 0 while there is no problem */
+    struct error problem;    /* of the last survey */
+    struct error complaint;  /* the one that was last logged */
 
-    /* What the join files were last written from. The election's thread has these. */
+    /* What the election's thread last wrote the join files from. A rotation writes them too. */
+    pthread_mutex_t files_lock; /* for the files, and for changing `known` */
     struct buf identity;
     char *known;
     bool unwritable;
@@ -52,17 +56,30 @@ static bool keep_join_files(struct standby *standby, const struct survey *survey
                             const struct identity *identity, struct error *error)
 {
     struct join_target target = server_join_target(standby->server, survey->known);
+    pthread_mutex_lock(&standby->files_lock);
     bool written = write_join_files(identity, &target, error);
+    if (written)
+        replace_text(&standby->known, survey->known);
+    pthread_mutex_unlock(&standby->files_lock);
     /* Only the start needs them. Later, a full disk is no reason not to lead. */
     if (!written && standby->known && !standby->unwritable)
         log_warning("%s; the join files here stay out of date until that works", error->message);
     standby->unwritable = !written;
     if (written) {
-        replace_text(&standby->known, survey->known);
         buf_truncate(&standby->identity, 0);
         buf_append(&standby->identity, survey->identity.data, survey->identity.size);
     }
     return standby->known;
+}
+
+bool standby_write_join_files(struct standby *standby, const struct identity *identity,
+                              struct error *error)
+{
+    pthread_mutex_lock(&standby->files_lock);
+    struct join_target target = server_join_target(standby->server, standby->known);
+    bool written = write_join_files(identity, &target, error);
+    pthread_mutex_unlock(&standby->files_lock);
+    return written;
 }
 
 static bool inspect(void *context, const struct survey *survey, struct error *error)
@@ -102,10 +119,19 @@ static void follow_heads(struct server *server, const struct survey *survey)
         links_tell_heads(server);
 }
 
+/* The first sign of an outage is often not its cause, so one that has settled is told too. */
+static bool is_worth_telling(const struct standby *standby, const struct error *problem)
+{
+    millis since = clock_now() - standby->complained;
+    return !standby->complained || since >= COMPLAINT_PAUSE_MS ||
+           (text_equal(problem->message, standby->problem.message) &&
+            !text_equal(problem->message, standby->complaint.message));
+}
+
 static void log_changes(struct standby *standby, const char *leader, const struct error *problem)
 {
-    if (problem->code &&
-        (!standby->complained || clock_now() >= standby->complained + COMPLAINT_PAUSE_MS)) {
+    if (problem->code && is_worth_telling(standby, problem)) {
+        standby->complaint = *problem;
         log_warning("%s; still trying", problem->message);
         standby->complained = clock_now();
     } else if (!problem->code && standby->complained) {
@@ -131,6 +157,7 @@ static void on_surveyed(void *context, const struct survey *survey, const struct
         text_equal(text_in(leader, "name"), text_in(standby->self, "name")))
         leader = NULL;
     log_changes(standby, text_in(leader, "name"), problem);
+    standby->problem = *problem;
     if (leads)
         return;
 
@@ -221,6 +248,7 @@ bool standby_start(struct server *server, struct error *error)
         .self = server_describe_self(server),
         .loader = worker_new(server->loop, error),
     };
+    pthread_mutex_init(&standby->files_lock, NULL);
     struct election_settings settings = {
         standby->self, server->settings->term, standby, inspect, on_surveyed, on_elected,
         on_deposed,
@@ -239,6 +267,7 @@ void standby_stop(struct server *server)
     election_stop(standby->election);
     if (standby->loader)
         worker_free(standby->loader);
+    pthread_mutex_destroy(&standby->files_lock);
     json_decref(standby->self);
     buf_free(&standby->identity);
     free(standby->known);
@@ -250,6 +279,12 @@ void standby_stop(struct server *server)
 bool standby_may_serve(const struct server *server)
 {
     return !server->standby || election_leads(server->standby->election);
+}
+
+bool standby_reaches_etcd(const struct standby *standby, struct error *error)
+{
+    return standby->problem.code != ERROR_UNREACHABLE ||
+           FAIL(error, ERROR_UNREACHABLE, "%s", standby->problem.message);
 }
 
 void standby_describe(const struct standby *standby, struct buf *out)

@@ -1,6 +1,8 @@
 /* The connection in use: its heartbeats, its messages, and noticing that the head is away. */
 #include "client/session/state.h"
 
+#include <stdio.h>
+
 #include "common/base/text.h"
 #include "common/base/times.h"
 
@@ -47,7 +49,7 @@ void link_explain(const struct session *session, millis waited, struct error *er
     const struct error *problem = &link->status.problem;
     if (problem->code == ERROR_REFUSED)
         *error = *problem;
-    else if (problem->code != ERROR_NONE && problem->code != ERROR_UNREACHABLE)
+    else if (problem->code != ERROR_NONE && (problem->code != ERROR_UNREACHABLE || link->told))
         error_set(error, ERROR_UNREACHABLE, "%s (waited %s)", problem->message,
                   duration_round(waited).text);
     else if (problem->code == ERROR_UNREACHABLE || link->route.addresses.count == 0)
@@ -82,6 +84,7 @@ void link_note_problem(struct session *session, const struct error *problem)
     if (link->status.connected || (outranked && problem->code != ERROR_REFUSED))
         return;
     link->refused = problem->code == ERROR_REFUSED;
+    link->told = false;
     bool news = strcmp(link->status.problem.message, problem->message) != 0;
     link->status.problem = *problem;
     log_once(session, problem->message);
@@ -116,6 +119,7 @@ static void come_back(struct session *session)
     link->status.problem = (struct error){0};
     text_list_clear(&link->logged);
     link->told_until = 0;
+    link->leader[0] = '\0';
     link->refused = link->refreshing = link->silence_noted = false;
     dials_drop_all(session, false);
     session->effects->changed(session->context);
@@ -174,10 +178,17 @@ static void follow_standby(struct session *session, struct dial *dial, const str
     if (!heads->leader)
         return;
     link->told_until = 0;
+    /* A leader that is named for the first time has not had its chance yet. */
+    char leader[sizeof link->leader];
+    snprintf(leader, sizeof leader, "%s", heads->leader);
+    if (!text_equal(leader, link->leader)) {
+        memcpy(link->leader, leader, sizeof leader);
+        link->leader_named = session->now - link->excused;
+    }
     struct error why;
     error_set(&why, ERROR_UNREACHABLE, "it is a standby, and the leader at %s does not answer",
               heads->leader);
-    if (session->now - link->status.away_since > link_heartbeat(session) + link->excused)
+    if (session->now - link->leader_named > link_heartbeat(session) + link->excused)
         dials_failed(session, dial, false, &why);
     else
         dials_drop(session, dial, false);
@@ -195,6 +206,7 @@ static void hear_newcomer(struct session *session, struct dial *dial, const stru
                   "%s", message->failure.message);
         session->link.told_until = 0;
         dials_failed(session, dial, false, &why);
+        session->link.told = true;
         if (message->failure.code == ERROR_UNREACHABLE)
             session->link.told_until = session->now + TOLD_MS;
     }

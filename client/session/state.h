@@ -34,6 +34,9 @@ struct link {
     bool refreshing;
     bool refused;      /* in this round */
     millis told_until; /* a head has said why it does not serve, which outranks a failed dial */
+    bool told;         /* the problem is in a head's own words */
+    char leader[LIMIT_ADDRESS + 1]; /* whom standbys name in this outage */
+    millis leader_named;            /* since when, not counting its own pauses */
     bool silence_noted;
     struct text_list logged; /* the problems of this outage */
 };

@@ -7,6 +7,8 @@ enum {
     /* A standby's pause between surveys is most of the time that a handover takes. */
     STANDBY_PAUSE_MS = 200,
     LEADER_PAUSE_MS = 1000,
+    /* For the others to take over, before a head that has resigned tries again. */
+    RESIGNED_MS = 3000,
     KNOWN_RENEWAL_MS = 24 * 60 * 60 * 1000,
 };
 
@@ -101,7 +103,8 @@ static void follow_survey(struct election *election, const struct survey *survey
 
 static const struct error *problem_of(const struct election *election)
 {
-    if (election->round.error.code)
+    /* A lease that has run out under a round is no fault of etcd's, and another is on its way. */
+    if (election->round.error.code && election->round.error.code != ERROR_NOT_FOUND)
         return &election->round.error;
     return clock_now() < election->resigned_until ? &election->resignation
                                                   : &election->tenure.problem;
@@ -193,7 +196,6 @@ void election_stop(struct election *election)
     loop_set_timer(election->loop, &election->next, NEVER);
     etcd_line_free(election->line);
     survey_clear(&election->round.survey);
-
     free(election);
 }
 
@@ -206,6 +208,6 @@ void election_resign(struct election *election, const struct error *why)
 {
     election->term = 0;
     election->resignation = *why;
-    election->resigned_until = clock_now() + election->settings.term;
+    election->resigned_until = clock_now() + RESIGNED_MS;
     tenure_give_up(&election->tenure);
 }

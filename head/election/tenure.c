@@ -6,10 +6,18 @@
 enum {
     /* Often, so that nearly the whole term is left for riding out an election in etcd. */
     RENEWALS_A_TERM = 15,
+    /* However long the term, a lease that is given up must go soon, and a new one come. */
+    SLOWEST_PACE_MS = 500,
     /* For closing the connections, and for clocks that run at different rates. */
     MARGIN_MS = 200,
-    FAREWELL_MS = 1000,
+    /* Enough for an election in etcd. */
+    FAREWELL_MS = 2000,
 };
+
+static millis pace_of(const struct tenure *tenure)
+{
+    return millis_min(tenure->length / RENEWALS_A_TERM, SLOWEST_PACE_MS);
+}
 
 static void renew(struct job *job)
 {
@@ -74,12 +82,13 @@ static void on_renewed(struct job *job)
         on_lapse(&tenure->lapse);
 
     bool is_current = renewal->is_new || renewal->lease == tenure->lease;
-    tenure->problem = renewal->error;
+    bool is_gone = renewal->error.code == ERROR_NOT_FOUND;
+    tenure->problem = is_gone ? (struct error){0} : renewal->error;
     if (is_current && !renewal->error.code)
         extend(tenure, renewal);
-    else if (tenure->lease && renewal->error.code == ERROR_NOT_FOUND)
+    else if (tenure->lease && is_gone)
         lose(tenure, &renewal->error);
-    loop_set_timer(tenure->loop, &tenure->next, renewal->sent + tenure->length / RENEWALS_A_TERM);
+    loop_set_timer(tenure->loop, &tenure->next, renewal->sent + pace_of(tenure));
 }
 
 static void on_next(struct timer *timer)
@@ -98,8 +107,7 @@ static void on_next(struct timer *timer)
 
 bool tenure_start(struct tenure *tenure, struct etcd *etcd, struct error *error)
 {
-    tenure->line = etcd_line_new(
-        etcd, (struct etcd_patience){tenure->length / RENEWALS_A_TERM, tenure->length / 2});
+    tenure->line = etcd_line_new(etcd, (struct etcd_patience){pace_of(tenure), tenure->length / 2});
     tenure->next.fire = on_next;
     tenure->lapse.fire = on_lapse;
     tenure->worker = worker_new(tenure->loop, error);

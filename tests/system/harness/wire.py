@@ -11,6 +11,7 @@ from .waiting import PATIENCE
 
 PROTOCOL = 1
 LENGTH = struct.Struct(">I")
+UNASKED = ("orders", "heads")
 
 
 def frame(payload):
@@ -55,7 +56,7 @@ class Peer:
 
     def expect(self, type):
         message = self.receive()
-        while message and message[0] == "orders" != type:  # which the head sends unasked
+        while message and message[0] in UNASKED and message[0] != type:
             message = self.receive()
         assert message and message[0] == type, f"expected {type}, got {message}"
         return message[1]
