@@ -62,6 +62,7 @@ static const struct shape totals_shape = {
             FIELD(struct etcd_totals, events, FIELD_INT),
             FIELD(struct etcd_totals, event_bytes, FIELD_INT),
             FIELD(struct etcd_totals, trimmed_seq, FIELD_INT),
+            FIELD(struct etcd_totals, deaths, FIELD_INT),
             FIELD(struct etcd_totals, buried, FIELD_INT),
             FIELD(struct etcd_totals, long_records, FIELD_LIST, .shape = &long_record_shape),
             FIELD(struct etcd_totals, dirt, FIELD_INT),
@@ -107,7 +108,8 @@ static bool take_page(struct catalog *catalog, void *decoded)
         int64_t place = page->first + (int64_t)i - catalog->totals.buried;
         if (place < 0)
             continue;
-        if (place != (int64_t)catalog->grave_count)
+        if (place != (int64_t)catalog->grave_count ||
+            catalog_grave_from(catalog, page->graves.items[i]->seq) < catalog->grave_count)
             return false;
         catalog_add_grave(catalog, *page->graves.items[i]);
         *page->graves.items[i] = (struct grave){0};
@@ -132,24 +134,50 @@ static bool load_value(void *context, const char *key, struct buf *value)
     return !loading->damaged;
 }
 
-/* `first` is a folder, or a key that no other starts with. */
+/* `first` is a folder or a key. */
 static bool load_part(struct source source, const char *first, struct loading loading,
                       struct error *error)
 {
-    bool loaded = read_folder(source, first, NULL, load_value, &loading, error) &&
-                  (!loading.damaged || fail_damaged(etcd_of(source.line), loading.damaged, error));
+    bool loaded =
+        (strchr(first, '/') ? read_folder(source, first, NULL, load_value, &loading, error)
+                            : read_key(source, first, load_value, &loading, error)) &&
+        (!loading.damaged || fail_damaged(etcd_of(source.line), loading.damaged, error));
     free(loading.damaged);
     return loaded;
 }
 
+/* A key that has been deleted by hand shows only here. */
+static bool check_counts(const struct catalog *catalog, const struct etcd *etcd,
+                         struct error *error)
+{
+    int64_t events = 0;
+    for (size_t i = 0; i < catalog->span_count; i++) {
+        const struct span *span = &catalog->spans[i];
+        events += span->last - millis_max(span->first - 1, catalog->totals.trimmed_seq);
+    }
+    if (events != catalog->totals.events)
+        return fail_damaged(etcd, FOLDER_SPANS, error);
+    return (int64_t)catalog->grave_count == catalog->totals.deaths ||
+           fail_damaged(etcd, FOLDER_GRAVES, error);
+}
+
+void catalog_settle(struct catalog *catalog)
+{
+    catalog->settled_event = catalog_last_seq(catalog);
+    catalog->settled_death =
+        catalog->grave_count ? catalog->graves[catalog->grave_count - 1].seq : 0;
+}
+
 bool catalog_load(struct catalog *catalog, struct source source, struct error *error)
 {
-    return load_part(source, KEY_TOTALS, (struct loading){catalog, &totals_shape, take_totals},
-                     error) &&
-           load_part(source, FOLDER_SPANS, (struct loading){catalog, &span_shape, take_span},
-                     error) &&
-           load_part(source, FOLDER_GRAVES,
-                     (struct loading){catalog, &page_of_graves_shape, take_page}, error);
+    bool loaded =
+        load_part(source, KEY_TOTALS, (struct loading){catalog, &totals_shape, take_totals},
+                  error) &&
+        load_part(source, FOLDER_SPANS, (struct loading){catalog, &span_shape, take_span}, error) &&
+        load_part(source, FOLDER_GRAVES,
+                  (struct loading){catalog, &page_of_graves_shape, take_page}, error);
+    catalog_settle(catalog);
+    return loaded && check_counts(catalog, etcd_of(source.line), error);
 }
 
 void catalog_clear(struct catalog *catalog)

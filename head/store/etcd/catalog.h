@@ -18,8 +18,8 @@ enum {
 /* A run of events with no gap, some of whose oldest may have been trimmed. */
 struct span {
     int64_t first, last;
-    millis earliest, latest;
-    int64_t last_death; /* or 0 */
+    millis earliest, latest; /* a time before 1970 counts as 0 */
+    int64_t last_death;      /* or 0 */
     int64_t bytes;
 };
 
@@ -38,7 +38,7 @@ struct long_record {
 };
 
 struct etcd_totals {
-    int64_t events, event_bytes, trimmed_seq;
+    int64_t events, event_bytes, trimmed_seq, deaths;
     int64_t buried; /* how many graves have been trimmed; they are numbered from the first ever */
     LIST_OF(struct long_record) long_records;
     /* Bytes written since the last compaction, and the revision that etcd had then. */
@@ -53,11 +53,16 @@ struct catalog {
     struct grave *graves;
     size_t grave_count;
     int64_t missing, death_bytes;
+    /* The newest event and death that etcd is known to hold. Readers go no further. */
+    int64_t settled_event, settled_death;
 };
 
 /* Fills an empty one. Clear it whatever the result. */
 bool catalog_load(struct catalog *catalog, struct source source, struct error *error);
 void catalog_clear(struct catalog *catalog);
+
+/* Notes that etcd holds all of it. */
+void catalog_settle(struct catalog *catalog);
 
 int64_t catalog_last_seq(const struct catalog *catalog);
 /* Where the first span stands that ends after `seq`, and the first grave that is not before it. */

@@ -7,9 +7,7 @@
 
 enum {
     /* What one commit trims beyond as many rows as it added, to catch up with a lowered limit. */
-    CATCH_UP_ROWS = 256,
-    /* About what etcd spends on a key besides its value. */
-    KEY_COST = 128,
+    CATCH_UP_ROWS = 256
 };
 
 struct editing {
@@ -55,7 +53,7 @@ static struct span *span_for(struct editing *editing, const struct change *event
     struct catalog *catalog = editing->catalog;
     struct span *last = catalog->span_count ? &catalog->spans[catalog->span_count - 1] : NULL;
     if (!last || event->seq != last->last + 1 || event->seq - last->first >= SPAN_EVENTS) {
-        struct span span = {.first = event->seq, .earliest = event->time, .latest = event->time};
+        struct span span = {.first = event->seq, .earliest = NEVER};
         APPEND(catalog->spans, catalog->span_count, span);
     }
     if (editing->first_changed_span >= catalog->span_count)
@@ -71,7 +69,7 @@ static void add_event(struct editing *editing, const struct change *event)
     struct span *span = span_for(editing, event);
     int64_t bytes = (int64_t)event->value.size + KEY_COST;
     span->last = event->seq;
-    span->earliest = millis_min(span->earliest, event->time);
+    span->earliest = millis_min(span->earliest, millis_max(event->time, 0));
     span->latest = millis_max(span->latest, event->time);
     span->last_death = event->flag ? event->seq : span->last_death;
     span->bytes += bytes;
@@ -152,7 +150,6 @@ static void note_return(struct editing *editing, const char *name)
 
 static void apply(struct editing *editing, const struct change *change)
 {
-    editing->catalog->totals.dirt += (int64_t)change->value.size + KEY_COST;
     switch (change->type) {
     case CHANGE_PUT:
     case CHANGE_DELETE:
@@ -249,11 +246,10 @@ void edits_apply(struct catalog *catalog, const struct batch *batch,
         catalog_write_span(&catalog->spans[i], writes);
     for (size_t i = 0; i < editing.changed_count; i++)
         catalog_write_page(catalog, editing.changed[i], writes);
-    /* A page is about as large as a key's cost for each of its graves. */
-    catalog->totals.dirt += ((int64_t)editing.changed_count * PAGE_GRAVES + 4) * KEY_COST;
     free(editing.changed);
 
     trim_events(&editing, limits);
     trim_deaths(&editing, limits);
+    catalog->totals.deaths = (int64_t)catalog->grave_count;
     catalog_write_totals(catalog, writes);
 }

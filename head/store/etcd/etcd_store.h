@@ -14,6 +14,7 @@ struct etcd_store_settings {
     struct store_limits limits;
     int64_t bytes; /* of history: two thirds for events, and the rest for deaths */
     bool compacts;
+    int64_t dirt; /* bytes written between two compactions; 0 for LIMIT_ETCD_DIRT */
 };
 
 /* Says whether there is a store under the prefix. One that is newer or half restored is an error.
@@ -29,7 +30,7 @@ char *etcd_store_record_key(const char *kind, const char *key) NEVER_NULL;
 
 /*
  * Opens the store that exists, for the head whose ETCD_LEADER_KEY was made at revision `term`. It
- * contacts nobody. store_load() comes first, and finishes what an earlier leader left half done.
+ * contacts nobody. The first call finishes what an earlier leader left half done.
  * Once another leads, whatever would write fails with ERROR_REFUSED.
  */
 struct store *store_open_etcd(struct etcd *etcd, int64_t term,

@@ -71,9 +71,27 @@ static bool fail_occupied(const struct etcd *etcd, struct error *error)
                 etcd_name(etcd), etcd_prefix(etcd));
 }
 
+/* Judged by its name alone, since a login may have no right to look above its prefix. */
+static bool check_not_nested(const struct etcd *etcd, struct error *error)
+{
+    static const char *const folders[] = {"/" FOLDER_RECORDS, "/" FOLDER_EVENTS, "/" FOLDER_SPANS,
+                                          "/" FOLDER_DEATHS,  "/" FOLDER_GRAVES, "/" FOLDER_PENDING,
+                                          "/heads/",          "/known/"};
+    for (size_t i = 0; i < COUNT(folders); i++) {
+        if (strstr(etcd_prefix(etcd) + 1, folders[i]))
+            return FAIL(error, ERROR_REFUSED,
+                        "the prefix %s could lie among the keys of another Muster store; choose "
+                        "one without %s",
+                        etcd_prefix(etcd), folders[i]);
+    }
+    return true;
+}
+
 bool etcd_store_create(struct etcd_line *line, const struct change *record, struct error *error)
 {
     const struct etcd *etcd = etcd_of(line);
+    if (!check_not_nested(etcd, error))
+        return false;
     AUTO_FREE char *key = etcd_store_record_key(record->kind, record->key);
     json_t *puts = json_pack("[oo]", put_format(etcd),
                              kv_put(etcd, key, record->value.data, record->value.size, 0));
@@ -142,7 +160,7 @@ static bool begin(struct backup_sink *sink, struct error *error)
     struct restoring *restoring = CONTAINER_OF(sink, struct restoring, sink);
     struct etcd_line *line = etcd_line_new(restoring->etcd, patience);
     int64_t revision;
-    bool claimed = claim(line, &revision, error);
+    bool claimed = check_not_nested(restoring->etcd, error) && claim(line, &revision, error);
     etcd_line_free(line);
     if (!claimed)
         return false;

@@ -25,6 +25,8 @@ enum {
     MOST_PARTS = LIMIT_STORED_VALUE / PART_BYTES + 1,
     /* An event's value starts with its time and whether it is a death. */
     EVENT_STAMP_BYTES = 9,
+    /* About what etcd spends on a key besides its value. */
+    KEY_COST = 128,
 };
 
 struct key_text {

@@ -3,6 +3,10 @@
 
 #include <assert.h>
 
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "head/store/etcd/keys.h"
+
 /* A write that is given up is tried again by the core; a read that is ends someone's query. */
 static const struct etcd_patience write_patience = {SECOND, 4 * SECOND};
 static const struct etcd_patience read_patience = {SECOND, 20 * SECOND};
@@ -15,13 +19,21 @@ static bool failed(struct error *error)
     return false;
 }
 
+/* A newer head may have led, and changed the format, since this one started. */
+static bool check_format(const struct pen *pen, struct error *error)
+{
+    bool restoring = !text_equal(pen->guard, ETCD_LEADER_KEY), exists;
+    return restoring || (etcd_store_exists(pen->line, &exists, error) &&
+                         (exists || fail_damaged(etcd_of(pen->line), KEY_FORMAT, error)));
+}
+
 /* After a failure nobody knows what etcd holds, so that is read again. */
 static bool get_in_step(struct etcd_store *store, struct error *error)
 {
     if (store->in_step)
         return true;
     CLEANUP(catalog_clear) struct catalog other = {0};
-    if (!pen_take_up(&store->pen, error) ||
+    if (!check_format(&store->pen, error) || !pen_take_up(&store->pen, error) ||
         !catalog_load(&other, (struct source){store->pen.line}, error))
         return false;
     pthread_mutex_lock(&store->catalog_lock);
@@ -29,7 +41,19 @@ static bool get_in_step(struct etcd_store *store, struct error *error)
     other = store->catalog;
     store->catalog = fresh;
     pthread_mutex_unlock(&store->catalog_lock);
+    store->loaded = true;
     return store->in_step = true;
+}
+
+/* For the read lane, which waits for the other only if it is the first to be used. */
+static bool get_loaded(struct etcd_store *store, struct error *error)
+{
+    if (store->loaded)
+        return true;
+    pthread_mutex_lock(&store->write_lock);
+    bool ok = get_in_step(store, error);
+    pthread_mutex_unlock(&store->write_lock);
+    return ok;
 }
 
 static void summarize(const struct etcd_store *store, struct store_summary *summary)
@@ -56,15 +80,19 @@ static bool load(struct store *base, store_visitor *visit, void *context,
 static void compact_if_due(struct etcd_store *store)
 {
     struct etcd_totals *totals = &store->catalog.totals;
-    if (!store->compacts || totals->dirt < LIMIT_ETCD_DIRT)
+    totals->dirt += store->pen.written - store->counted;
+    store->counted = store->pen.written;
+    if (!store->compacts || totals->dirt < store->dirt_limit)
         return;
-    bool waits = etcd_snapshots_hold_back(store, totals->dirt);
-    struct error error = {0};
-    if (!waits && totals->compacted_at) {
-        json_t *request = json_pack("{so}", "revision", kv_number(totals->compacted_at));
-        json_decref(etcd_call(store->pen.line, "kv/compaction", request, &error));
+    int64_t revision = etcd_snapshots_spare(store, totals->compacted_at);
+    if (revision) {
+        struct error error;
+        json_t *request = json_pack("{so}", "revision", kv_number(revision));
+        AUTO_JSON json_t *answer = etcd_call(store->pen.line, "kv/compaction", request, &error);
+        if (!answer && error.code != ERROR_NOT_FOUND)
+            log_warning("cannot compact etcd, which grows until that works: %s", error.message);
     }
-    /* One that failed is made up for by the next. */
+    /* One that failed or was held back is made up for by the next. */
     totals->dirt = 0;
     totals->compacted_at = store->pen.revision;
 }
@@ -76,7 +104,13 @@ static bool apply(struct etcd_store *store, const struct batch *batch, struct er
     pthread_mutex_lock(&store->catalog_lock);
     edits_apply(&store->catalog, batch, &store->limits, &writes);
     pthread_mutex_unlock(&store->catalog_lock);
-    return store->in_step = pen_commit(&store->pen, &writes, error);
+    store->in_step = pen_commit(&store->pen, &writes, error);
+    if (!store->in_step)
+        return false;
+    pthread_mutex_lock(&store->catalog_lock);
+    catalog_settle(&store->catalog);
+    pthread_mutex_unlock(&store->catalog_lock);
+    return true;
 }
 
 static bool commit(struct store *base, const struct batch *batch, struct store_summary *summary,
@@ -111,14 +145,18 @@ static bool scan_events(struct store *base, struct event_scan *scan, store_visit
                         void *context, struct error *error)
 {
     struct shelf shelf = shelf_on(etcd_store_of(base), etcd_store_of(base)->reader);
-    return rows_events(&shelf, scan, visit, context, error) || failed(error);
+    return (get_loaded(etcd_store_of(base), error) &&
+            rows_events(&shelf, scan, visit, context, error)) ||
+           failed(error);
 }
 
 static bool scan_deaths(struct store *base, const struct death_scan *scan, store_visitor *visit,
                         void *context, struct error *error)
 {
     struct shelf shelf = shelf_on(etcd_store_of(base), etcd_store_of(base)->reader);
-    return rows_deaths(&shelf, scan, visit, context, error) || failed(error);
+    return (get_loaded(etcd_store_of(base), error) &&
+            rows_deaths(&shelf, scan, visit, context, error)) ||
+           failed(error);
 }
 
 static void close_store(struct store *base)
@@ -154,6 +192,7 @@ struct etcd_store *etcd_store_new(struct etcd *etcd, const char *guard, int64_t 
         .base.ops = &ops,
         .limits = {settings->limits, settings->bytes / 3 * 2, settings->bytes / 3},
         .compacts = settings->compacts,
+        .dirt_limit = settings->dirt ? settings->dirt : LIMIT_ETCD_DIRT,
         .reader = etcd_line_new(etcd, read_patience),
         .pen = {etcd_line_new(etcd, write_patience), guard, guard_revision},
     };

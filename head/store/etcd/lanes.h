@@ -11,17 +11,20 @@ struct etcd_store {
     struct store base;
     struct history_limits limits;
     bool compacts;
+    int64_t dirt_limit;
     struct etcd_line *reader;
 
     /* Held throughout a commit, so that a snapshot can find a moment between two. */
     pthread_mutex_t write_lock;
     struct pen pen;
-    bool in_step; /* the catalog is what etcd holds */
+    bool in_step;    /* the catalog is what etcd holds */
+    int64_t counted; /* how much of what the pen has written is in the catalog's dirt */
     struct etcd_snapshot *snapshots;
 
     /* Only the write lane changes the catalog, and it does so ahead of etcd. */
     pthread_mutex_t catalog_lock;
     struct catalog catalog;
+    atomic_bool loaded; /* it has been in step */
 };
 
 static inline struct etcd_store *etcd_store_of(struct store *base)
@@ -38,5 +41,5 @@ struct snapshot *etcd_snapshot_begin(struct store *base, struct error *error);
 bool etcd_snapshot_read(struct snapshot *base, store_visitor *visit, void *context, bool *done,
                         struct error *error);
 void etcd_snapshot_end(struct snapshot *base);
-/* With the write lock: whether a compaction must wait for a snapshot. It counts the wait. */
-bool etcd_snapshots_hold_back(struct etcd_store *store, int64_t dirt);
+/* With the write lock: the newest revision up to this one at which a compaction spares them. */
+int64_t etcd_snapshots_spare(const struct etcd_store *store, int64_t revision);

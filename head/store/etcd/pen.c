@@ -34,11 +34,24 @@ static bool judge_refusal(struct pen *pen, const json_t *answer, const char *mar
                 etcd_name(etcd_of(pen->line)));
 }
 
+static int64_t cost_of(const json_t *operations)
+{
+    size_t cost = 0;
+    for (size_t i = 0; i < json_array_size(operations); i++) {
+        const json_t *put = json_object_get(json_array_get(operations, i), "request_put");
+        size_t base64 = json_string_length(json_object_get(put, "key")) +
+                        json_string_length(json_object_get(put, "value"));
+        cost += base64 / 4 * 3 + KEY_COST;
+    }
+    return (int64_t)cost;
+}
+
 bool pen_write(struct pen *pen, json_t *operations, struct error *error)
 {
     const struct etcd *etcd = etcd_of(pen->line);
     AUTO_FREE char *mark = xasprintf("%" PRId64 ".%" PRId64, pen->guard_revision, ++pen->count);
     json_array_append_new(operations, kv_put(etcd, KEY_WRITE, mark, strlen(mark), 0));
+    pen->written += cost_of(operations);
     json_t *conditions = json_pack("[oo]", kv_changed_at(etcd, pen->guard, pen->guard_revision),
                                    kv_changed_at(etcd, KEY_WRITE, pen->revision));
     json_t *evidence = json_pack("[oo]", kv_get(etcd, KEY_WRITE), kv_get(etcd, pen->guard));

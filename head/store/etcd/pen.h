@@ -16,6 +16,7 @@ struct pen {
 
     int64_t revision; /* of its newest write */
     int64_t count;
+    int64_t written; /* about what etcd has spent on its writes, in bytes */
 };
 
 /*

@@ -9,7 +9,7 @@
 /* etcd pages by count, so the count follows the sizes seen, and a page too large is asked again. */
 enum {
     FIRST_PAGE_KEYS = 256,
-    MOST_PAGE_KEYS = 4096,
+    MOST_PAGE_KEYS = 16384,
     PAGE_TARGET_BYTES = 2 * MIB,
 };
 
@@ -45,6 +45,13 @@ static void assembly_clear(struct assembly *assembly)
     buf_free(&assembly->last);
 }
 
+static bool is_next_part(const struct assembly *assembly, const char *key)
+{
+    AUTO_FREE char *next = xasprintf("%s%c%zu", buf_text(&assembly->key), PART_MARK,
+                                     assembly->value.size / PART_BYTES);
+    return text_equal(key, next);
+}
+
 static bool take_pairs(struct assembly *assembly, const json_t *pairs, struct error *error)
 {
     size_t skipped = strlen(etcd_prefix(assembly->etcd));
@@ -57,6 +64,8 @@ static bool take_pairs(struct assembly *assembly, const json_t *pairs, struct er
         if (!strchr(key, PART_MARK)) {
             deliver(assembly);
             buf_puts(&assembly->key, key);
+        } else if (!is_next_part(assembly, key)) {
+            return fail_damaged(assembly->etcd, key, error);
         }
         size_t before = assembly->value.size;
         if (!kv_bytes_in(pair, "value", &assembly->value))
@@ -123,22 +132,46 @@ bool read_folder(struct source source, const char *folder, const char *after, va
     return read_range(source, first, end, visit, context, error);
 }
 
+bool read_key(struct source source, const char *key, value_visitor *visit, void *context,
+              struct error *error)
+{
+    AUTO_FREE char *end = past_parts(key);
+    return read_range(source, key, end, visit, context, error);
+}
+
+/* An etcd 3.4 that is over its quota refuses every transaction, also one that only reads. */
+static bool read_singly(struct source source, json_t *reads, struct assembly *assembly,
+                        struct error *error)
+{
+    for (size_t i = 0; i < json_array_size(reads) && !assembly->stopped; i++) {
+        json_t *range = json_incref(json_object_get(json_array_get(reads, i), "request_range"));
+        AUTO_JSON json_t *answer = etcd_call(source.line, "kv/range", range, error);
+        if (!answer || !take_pairs(assembly, json_object_get(answer, "kvs"), error))
+            return false;
+    }
+    deliver(assembly);
+    return true;
+}
+
 bool read_each(struct source source, const char *folder, const int64_t *numbers, size_t count,
                value_visitor *visit, void *context, struct error *error)
 {
     assert(count <= MOST_READ_AT_ONCE);
     const struct etcd *etcd = etcd_of(source.line);
-    json_t *reads = json_array();
+    AUTO_JSON json_t *reads = json_array();
     for (size_t i = 0; i < count; i++) {
         struct key_text key = key_in(folder, numbers[i]);
         AUTO_FREE char *end = past_parts(key.text);
         json_t *range = range_of(kv_key(etcd, key.text), kv_key(etcd, end), source.revision);
         json_array_append_new(reads, json_pack("{so}", "request_range", range));
     }
-    AUTO_JSON json_t *answer = kv_transact(source.line, NULL, reads, NULL, error);
-    if (!answer)
-        return false;
     CLEANUP(assembly_clear) struct assembly assembly = {etcd, visit, context};
+    struct error why;
+    AUTO_JSON json_t *answer = kv_transact(source.line, NULL, json_incref(reads), NULL, &why);
+    if (!answer && why.code == ERROR_QUEUE_FULL)
+        return read_singly(source, reads, &assembly, error);
+    if (!answer)
+        return FAIL(error, why.code, "%s", why.message);
     for (size_t i = 0; i < count; i++) {
         if (!take_pairs(&assembly, kv_found(answer, i), error))
             return false;

@@ -17,6 +17,9 @@ bool read_range(struct source source, const char *first, const char *end, value_
 /* The same for those in a folder that follow the key `after`, which may be NULL. */
 bool read_folder(struct source source, const char *folder, const char *after, value_visitor *visit,
                  void *context, struct error *error);
+/* Visits one key, if it is there. */
+bool read_key(struct source source, const char *key, value_visitor *visit, void *context,
+              struct error *error);
 
 enum {
     MOST_READ_AT_ONCE = 100

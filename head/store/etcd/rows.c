@@ -16,7 +16,9 @@ struct visiting {
     bool stopped;
     char *damaged; /* a key */
 
+    const struct shelf *shelf;
     const struct event_scan *events;
+    int64_t next_event;
     struct batch deaths; /* without their values, in the order asked for */
     size_t next_death;
 };
@@ -70,17 +72,33 @@ bool rows_records(struct source source, const struct change *after, store_visito
            check_sound(&visiting, source, error);
 }
 
+/* The events from the next and before `seq` are not in etcd, so they must have been trimmed. */
+static bool skip_events(struct visiting *visiting, int64_t seq)
+{
+    if (seq == visiting->next_event)
+        return true;
+    pthread_mutex_lock(visiting->shelf->lock);
+    int64_t kept =
+        millis_max(visiting->next_event, visiting->shelf->catalog->totals.trimmed_seq + 1);
+    pthread_mutex_unlock(visiting->shelf->lock);
+    return kept >= seq || stop_at_damage(visiting, key_in(FOLDER_EVENTS, kept).text);
+}
+
 static bool take_event(void *context, const char *key, struct buf *value)
 {
     struct visiting *visiting = context;
-    if (value->size < EVENT_STAMP_BYTES)
+    int64_t seq = number_of(key);
+    if (value->size < EVENT_STAMP_BYTES || strcmp(key, key_in(FOLDER_EVENTS, seq).text) != 0)
         return stop_at_damage(visiting, key);
+    if (!skip_events(visiting, seq))
+        return false;
+    visiting->next_event = seq + 1;
     uint64_t time;
     memcpy(&time, value->data, sizeof time);
     struct change row = {
         CHANGE_EVENT,
         .flag = value->data[sizeof time],
-        .seq = number_of(key),
+        .seq = seq,
         .time = (millis)be64toh(time),
         .value = {value->data + EVENT_STAMP_BYTES, value->size - EVENT_STAMP_BYTES},
     };
@@ -94,14 +112,16 @@ static bool take_event(void *context, const char *key, struct buf *value)
 static bool next_run(const struct catalog *catalog, const struct event_scan *scan, int64_t *after,
                      int64_t *through)
 {
+    int64_t end = millis_min(scan->through_seq, catalog->settled_event);
     *after = millis_max(*after, catalog->totals.trimmed_seq);
     for (size_t i = catalog_span_after(catalog, *after); i < catalog->span_count; i++) {
         const struct span *span = &catalog->spans[i];
-        if (span->first > scan->through_seq)
+        if (span->first > end)
             break;
         int64_t start = millis_max(*after, span->first - 1);
-        *through = millis_min(scan->deaths_only ? span->last_death : span->last, scan->through_seq);
-        if (*through > start && span->latest >= scan->since && span->earliest <= scan->until) {
+        *through = millis_min(scan->deaths_only ? span->last_death : span->last, end);
+        if (*through > start && span->latest >= scan->since &&
+            span->earliest <= millis_max(scan->until, 0)) {
             *after = start;
             return true;
         }
@@ -112,7 +132,8 @@ static bool next_run(const struct catalog *catalog, const struct event_scan *sca
 bool rows_events(const struct shelf *shelf, struct event_scan *scan, store_visitor *visit,
                  void *context, struct error *error)
 {
-    CLEANUP(visiting_clear) struct visiting visiting = {visit, context, .events = scan};
+    CLEANUP(visiting_clear)
+    struct visiting visiting = {visit, context, .shelf = shelf, .events = scan};
     for (int64_t after = scan->after_seq, through = 0;; after = through) {
         pthread_mutex_lock(shelf->lock);
         /* Also after the last read, so that whatever that missed counts as trimmed. */
@@ -121,13 +142,25 @@ bool rows_events(const struct shelf *shelf, struct event_scan *scan, store_visit
         pthread_mutex_unlock(shelf->lock);
         if (!more)
             return check_sound(&visiting, shelf->source, error);
+        visiting.next_event = after + 1;
         if (!read_range(shelf->source, key_in(FOLDER_EVENTS, after + 1).text,
                         key_in(FOLDER_EVENTS, through + 1).text, take_event, &visiting, error))
             return false;
+        if (!visiting.stopped)
+            skip_events(&visiting, through + 1);
     }
 }
 
-/* One that is not there has been trimmed meanwhile, or is still being written. */
+/* A death that is not in etcd must have been trimmed since it was picked. */
+static bool skip_death(struct visiting *visiting, int64_t seq)
+{
+    const struct catalog *catalog = visiting->shelf->catalog;
+    pthread_mutex_lock(visiting->shelf->lock);
+    bool trimmed = catalog->grave_count == 0 || seq < catalog->graves[0].seq;
+    pthread_mutex_unlock(visiting->shelf->lock);
+    return trimmed || stop_at_damage(visiting, key_in(FOLDER_DEATHS, seq).text);
+}
+
 static bool take_death(void *context, const char *key, struct buf *value)
 {
     struct visiting *visiting = context;
@@ -136,6 +169,8 @@ static bool take_death(void *context, const char *key, struct buf *value)
         row.value = *value;
         if (row.seq == number_of(key))
             return hand_over(visiting, &row);
+        if (!skip_death(visiting, row.seq))
+            return false;
     }
     return stop_at_damage(visiting, key);
 }
@@ -159,10 +194,13 @@ static bool fetch(const struct shelf *shelf, struct visiting *visiting, int64_t 
     size_t count = visiting->deaths.count;
     for (size_t i = 0; i < count; i++)
         *last = seqs[i] = visiting->deaths.changes[i].seq;
+    visiting->shelf = shelf;
     visiting->next_death = 0;
     visiting->stopped = count == 0;
     bool read = count == 0 ||
                 read_each(shelf->source, FOLDER_DEATHS, seqs, count, take_death, visiting, error);
+    for (size_t i = visiting->next_death; read && i < count && !visiting->stopped; i++)
+        skip_death(visiting, seqs[i]);
     batch_clear(&visiting->deaths);
     return read && check_sound(visiting, shelf->source, error);
 }
@@ -172,6 +210,7 @@ static void pick_newest(const struct catalog *catalog, const struct death_scan *
 {
     uint32_t name_hash = scan->name ? catalog_hash(scan->name) : 0;
     int64_t bytes = 0;
+    before = millis_min(before, catalog->settled_death + 1);
     for (size_t i = catalog_grave_from(catalog, before); i-- > 0;) {
         const struct grave *grave = &catalog->graves[i];
         bool wanted =

@@ -18,36 +18,52 @@ struct etcd_snapshot {
     struct batch ahead;
     size_t taken, ahead_bytes;
     bool ended;
-    int64_t lag; /* bytes written since it began; under the store's write lock */
+    int64_t written; /* by the pen, as it began */
     struct etcd_snapshot *prev, *next;
 };
+
+/* With the write lock. The newest revision, since that of the last commit may be compacted. */
+static bool find_instant(struct etcd_store *store, int64_t *revision, struct error *error)
+{
+    AUTO_JSON json_t *read = kv_get_all(etcd_of(store->pen.line), FOLDER_PENDING);
+    json_t *range = json_incref(json_object_get(read, "request_range"));
+    json_object_set_new(range, "count_only", json_true());
+    /* Not in a transaction, which a full etcd may refuse. */
+    AUTO_JSON json_t *answer = etcd_call(store->pen.line, "kv/range", range, error);
+    *revision = kv_revision(answer);
+    return answer && (kv_number_in(answer, "count") == 0 ||
+                      FAIL(error, ERROR_FAILED,
+                           "a commit is half written; try again once the head is healthy"));
+}
+
+static void explain_failure(struct error *error)
+{
+    if (error->code == ERROR_NOT_FOUND)
+        error_set(error, ERROR_FAILED,
+                  "etcd was compacted before the backup had been read; try again");
+    error->code = ERROR_FAILED;
+}
 
 struct snapshot *etcd_snapshot_begin(struct store *base, struct error *error)
 {
     struct etcd_store *store = etcd_store_of(base);
     struct etcd_snapshot *snapshot = NEW(struct etcd_snapshot);
-    *snapshot = (struct etcd_snapshot){.store = store, .reading = CHANGE_PUT};
-
-    /* The newest revision, since that of the last commit may have been compacted by now. */
+    *snapshot = (struct etcd_snapshot){
+        .store = store,
+        .shelf = {{store->reader}, &snapshot->catalog, &store->catalog_lock},
+        .reading = CHANGE_PUT,
+    };
     pthread_mutex_lock(&store->write_lock);
     DL_APPEND(store->snapshots, snapshot);
-    json_t *read = json_pack("[o]", kv_get_all(etcd_of(store->reader), FOLDER_PENDING));
-    json_object_set_new(json_object_get(json_array_get(read, 0), "request_range"), "keys_only",
-                        json_true());
-    AUTO_JSON json_t *answer = kv_transact(store->reader, NULL, read, NULL, error);
+    snapshot->written = store->pen.written;
+    bool found = find_instant(store, &snapshot->shelf.source.revision, error);
     pthread_mutex_unlock(&store->write_lock);
 
-    snapshot->shelf = (struct shelf){
-        {store->reader, kv_revision(answer)}, &snapshot->catalog, &store->catalog_lock};
-    if (answer &&
-        (!kv_found(answer, 0) ||
-         FAIL(error, ERROR_FAILED,
-              "a commit is half written; try again once the head is healthy")) &&
-        catalog_load(&snapshot->catalog, snapshot->shelf.source, error)) {
+    if (found && catalog_load(&snapshot->catalog, snapshot->shelf.source, error)) {
         snapshot->base.trimmed_seq = snapshot->catalog.totals.trimmed_seq;
         return &snapshot->base;
     }
-    error->code = ERROR_FAILED;
+    explain_failure(error);
     etcd_snapshot_end(&snapshot->base);
     return NULL;
 }
@@ -79,10 +95,7 @@ static bool read_ahead(struct etcd_snapshot *snapshot, struct error *error)
     snapshot->ahead = (struct batch){0};
     snapshot->taken = snapshot->ahead_bytes = 0;
     if (!read_rows(snapshot, last.count ? &last.changes[last.count - 1] : NULL, error)) {
-        if (error->code == ERROR_NOT_FOUND)
-            error_set(error, ERROR_FAILED,
-                      "etcd was compacted before the backup had been read; try again");
-        error->code = ERROR_FAILED;
+        explain_failure(error);
         return false;
     }
     if (snapshot->ahead.count == 0) {
@@ -117,13 +130,12 @@ void etcd_snapshot_end(struct snapshot *base)
     free(snapshot);
 }
 
-bool etcd_snapshots_hold_back(struct etcd_store *store, int64_t dirt)
+int64_t etcd_snapshots_spare(const struct etcd_store *store, int64_t revision)
 {
-    bool any = false, all_in_time = true;
-    for (struct etcd_snapshot *snapshot = store->snapshots; snapshot; snapshot = snapshot->next) {
-        snapshot->lag += dirt;
-        any = true;
-        all_in_time &= snapshot->lag < LIMIT_BACKUP_LAG;
+    for (const struct etcd_snapshot *snapshot = store->snapshots; snapshot;
+         snapshot = snapshot->next) {
+        if (store->pen.written - snapshot->written < LIMIT_BACKUP_LAG)
+            revision = millis_min(revision, snapshot->shelf.source.revision);
     }
-    return any && all_in_time;
+    return revision;
 }

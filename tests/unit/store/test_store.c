@@ -1,7 +1,7 @@
 /* The contract of store.h, which every kind of store must keep. */
 #include "common/base/random.h"
 #include "tests/sim/world/memory_store.h"
-#include "tests/unit/store/fixture.h"
+#include "tests/unit/store/etcd.h"
 
 static struct memory_store *memory;
 
@@ -21,7 +21,8 @@ static struct store *open_memory(struct store_limits limits)
 }
 
 /* Each opens the same store again when it is called again within a test. */
-static struct store *(*const kinds[])(struct store_limits limits) = {open_sqlite, open_memory};
+static struct store *(*const kinds[])(struct store_limits limits) = {open_sqlite, open_memory,
+                                                                     open_etcd};
 
 static bool show_row(void *context, const struct change *row)
 {
@@ -342,6 +343,7 @@ void add_tests(TCase *tests)
         a_lowered_limit_is_reached_in_steps,
         committing_a_batch_again_is_harmless,
     };
+    use_etcd(tests);
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     tcase_add_checked_fixture(tests, make_memory, free_memory);
     for (size_t i = 0; i < COUNT(all); i++)
