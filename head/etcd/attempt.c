@@ -16,6 +16,10 @@ enum {
     GRPC_UNAUTHENTICATED = 16,
 };
 
+enum {
+    HTTP_SERVER_ERROR = 500
+};
+
 static size_t take_bytes(char *data, size_t one, size_t size, void *context)
 {
     struct buf *answer = context;
@@ -43,6 +47,10 @@ static void set_tls(CURL *curl, const struct etcd_access *access)
     curl_easy_setopt(curl, CURLOPT_SSLKEY, access->key);
     /* Or OpenSSL would ask the terminal for an encrypted key's passphrase. */
     curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");
+#if LIBCURL_VERSION_NUM >= 0x075700
+    /* Or a new authority in the file would go unseen for a day. */
+    curl_easy_setopt(curl, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+#endif
 }
 
 struct attempt *attempt_new(const struct etcd_access *access, size_t member, const char *method,
@@ -94,45 +102,76 @@ void attempt_free(struct attempt *attempt)
     free(attempt);
 }
 
+/* libcurl has no code for these, and each TLS library has its own words. */
+static bool refuses_certificate(const char *reason)
+{
+    return strstr(reason, "alert") && (strcasestr(reason, "certificate") || strstr(reason, " ca"));
+}
+
+static bool has_hung_up(CURLcode result)
+{
+    return result == CURLE_GOT_NOTHING || result == CURLE_RECV_ERROR ||
+           result == CURLE_SEND_ERROR || result == CURLE_UNSUPPORTED_PROTOCOL;
+}
+
 static void explain_transfer(const struct attempt *attempt, const struct etcd_access *access,
                              CURLcode result, struct error *error)
 {
     const char *reason = attempt->reason[0] ? attempt->reason : curl_easy_strerror(result);
     long cause = 0;
     curl_easy_getinfo(attempt->curl, CURLINFO_OS_ERRNO, &cause);
-    if (result == CURLE_COULDNT_CONNECT && cause)
-        error_set(error, ERROR_UNREACHABLE, "%s", strerrordesc_np((int)cause));
+    if (result == CURLE_COULDNT_CONNECT)
+        error_set(error, ERROR_UNREACHABLE, "%s; start etcd there, or correct --store",
+                  cause ? strerrordesc_np((int)cause) : reason);
+    else if (result == CURLE_COULDNT_RESOLVE_HOST)
+        error_set(error, ERROR_UNREACHABLE,
+                  "its name does not resolve; check --store and the name server");
     else if (result == CURLE_PEER_FAILED_VERIFICATION)
-        error_set(error, ERROR_REFUSED, "its certificate is not trusted (%s); check --etcd-ca",
-                  reason);
-    else if (result == CURLE_SSL_CERTPROBLEM || result == CURLE_SSL_CACERT_BADFILE)
         error_set(error, ERROR_REFUSED,
-                  "cannot use the files for TLS (%s); check --etcd-ca, --etcd-cert and --etcd-key",
+                  "its certificate is not trusted (%s); it must be signed by --etcd-ca, for the "
+                  "host that --store names",
                   reason);
-    else if (strstr(reason, "alert") && (strstr(reason, "certificate") || strstr(reason, " ca")))
+    else if (result == CURLE_SSL_CACERT_BADFILE)
+        error_set(error, ERROR_REFUSED, "cannot load the authority; give --etcd-ca a PEM file");
+    else if (result == CURLE_SSL_CERTPROBLEM)
+        error_set(error, ERROR_REFUSED,
+                  "cannot load the client certificate (%s); give --etcd-cert a PEM file, and "
+                  "--etcd-key its key with no passphrase",
+                  reason);
+    else if (refuses_certificate(reason))
         error_set(error, ERROR_REFUSED, "%s",
-                  access->cert ? "it does not accept the certificate of --etcd-cert"
+                  access->cert ? "it does not accept the certificate of --etcd-cert; give one that "
+                                 "is in date and signed by its --trusted-ca-file"
                                : "it wants a client certificate; give --etcd-cert and --etcd-key");
     else if (result == CURLE_SSL_CONNECT_ERROR)
-        error_set(error, ERROR_UNREACHABLE, "it did not answer over TLS (%s)", reason);
-    else if (result == CURLE_GOT_NOTHING || result == CURLE_RECV_ERROR ||
-             result == CURLE_SEND_ERROR || result == CURLE_UNSUPPORTED_PROTOCOL)
-        error_set(error, ERROR_UNREACHABLE, "it closed the connection without an answer%s",
-                  !access->url.tls ? " (if it speaks TLS, give --etcd-ca)"
-                  : !access->cert  ? " (it may want --etcd-cert)"
-                                   : "");
+        error_set(error, ERROR_UNREACHABLE,
+                  "it did not answer over TLS (%s); if it has none, use etcd:// without --etcd-ca "
+                  "and --etcd-cert",
+                  reason);
+    else if (has_hung_up(result))
+        error_set(error, ERROR_UNREACHABLE, "it closed the connection without an answer; %s",
+                  !access->url.tls ? "check that this is etcd's client port, and if it speaks TLS, "
+                                     "give --etcd-ca"
+                  : !access->cert  ? "it may want --etcd-cert"
+                                   : "its log may say why");
     else
         error_set(error, ERROR_UNREACHABLE, "%s", reason);
 }
 
 static void explain_stranger(const struct attempt *attempt, long status, struct error *error)
 {
-    if (strstr(buf_text(&attempt->answer), "CommonName"))
+    const char *answer = buf_text(&attempt->answer);
+    if (strstr(answer, "CommonName"))
         error_set(error, ERROR_REFUSED,
                   "with logins on, its gateway takes no client certificate that has a common name; "
-                  "give --etcd-cert one without a CN");
+                  "give --etcd-cert one without a CN, and --etcd-login");
+    else if (strstr(answer, "HTTPS"))
+        error_set(error, ERROR_REFUSED, "it speaks TLS; give --etcd-ca");
+    else if (status >= HTTP_SERVER_ERROR) /* as from a proxy, while etcd is away */
+        error_set(error, ERROR_UNREACHABLE, "it answers with HTTP status %ld; check that etcd runs",
+                  status);
     else
-        error_set(error, ERROR_UNREACHABLE,
+        error_set(error, ERROR_REFUSED,
                   "it is not the JSON gateway of etcd 3.4 or later (HTTP status %ld); name etcd's "
                   "client port, and leave its --enable-grpc-gateway on",
                   status);
@@ -148,22 +187,25 @@ static bool is_passing(json_int_t code, const char *message)
 static enum attempt_outcome judge_refusal(const struct etcd_access *access, json_int_t code,
                                           const char *message, struct error *error)
 {
+    AUTO_FREE char *user = access->login ? login_user(access->login) : NULL;
     if (code == GRPC_UNAUTHENTICATED || strstr(message, "user name is empty") ||
         strstr(message, "revision of auth store is old") ||
         strstr(message, "revision in header is old")) {
-        error_set(error, ERROR_REFUSED, "%s",
-                  access->user ? "it does not accept its own login token"
-                               : "it wants a login; give --etcd-login a file with USER:PASSWORD");
-        return access->user ? ATTEMPT_NEEDS_LOGIN : ATTEMPT_FAILED;
+        error_set(
+            error, ERROR_REFUSED, "%s",
+            user ? "it does not accept its own login token; give all members the same --auth-token"
+                 : "it wants a login; give --etcd-login a file with USER:PASSWORD");
+        return user ? ATTEMPT_NEEDS_LOGIN : ATTEMPT_FAILED;
     }
     if (strstr(message, "authentication failed"))
-        error_set(error, ERROR_REFUSED, "it refuses the user %s with the password in --etcd-login",
-                  text_quote(or_empty(access->user)).text);
+        error_set(error, ERROR_REFUSED,
+                  "it refuses the user %s with that password; correct the file of --etcd-login",
+                  text_quote(or_empty(user)).text);
     else if (code == GRPC_PERMISSION_DENIED)
         error_set(
             error, ERROR_REFUSED,
             "permission denied; give the user %s a role that may read and write the prefix %s",
-            text_quote(or_empty(access->user)).text, access->url.prefix);
+            text_quote(or_empty(user)).text, access->url.prefix);
     else if (strstr(message, "database space exceeded"))
         error_set(error, ERROR_QUEUE_FULL,
                   "its space quota is used up; compact and defragment it, then disarm its alarm");

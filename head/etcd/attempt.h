@@ -4,13 +4,14 @@
 #include <curl/curl.h>
 
 #include "head/etcd/client.h"
+#include "head/etcd/login.h"
 #include "head/etcd/url.h"
 
 /* How to reach the members. It never changes. */
 struct etcd_access {
     struct etcd_url url;
     char *ca, *cert, *key;
-    char *user, *password; /* or NULL */
+    struct login *login; /* or NULL */
 };
 
 struct attempt {

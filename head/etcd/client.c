@@ -1,13 +1,12 @@
 #include "head/etcd/client.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
 #include "common/base/times.h"
-#include "common/config/text_file.h"
 #include "head/etcd/attempt.h"
 
 enum {
@@ -23,8 +22,6 @@ struct etcd {
     struct etcd_access access;
     char *name;
     atomic_size_t best; /* the member that answered last */
-    pthread_mutex_t lock;
-    char *token;
 };
 
 struct etcd_line {
@@ -34,27 +31,20 @@ struct etcd_line {
     _Atomic millis limit;
 };
 
-static bool read_login(const char *path, struct etcd_access *access, struct error *error)
-{
-    AUTO_FREE char *line = text_file_read_line(path, "USER:PASSWORD", error);
-    const char *colon = line ? strchr(line, ':') : NULL;
-    if (line && (!colon || colon == line))
-        error_set(error, ERROR_INVALID, "%s must hold USER:PASSWORD, on one line", path);
-    if (!colon || colon == line)
-        return FAIL_AT(error, "--etcd-login");
-    access->user = xstrndup(line, (size_t)(colon - line));
-    access->password = xstrdup(colon + 1);
-    return true;
-}
-
 static bool take_path(char **slot, const char *path, const char *flag, struct error *error)
 {
     *slot = xstrdup(path);
-    if (!path || access(path, R_OK) == 0)
+    if (!path)
         return true;
-    error_set_errno(error, "%s: cannot read %s", flag, path);
-    error->code = ERROR_INVALID;
-    return false;
+    struct stat status;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0) {
+        error_set_errno(error, "%s: cannot read %s", flag, path);
+        error->code = ERROR_INVALID;
+        return false;
+    }
+    /* libcurl reads it for each connection, so a pipe would work only once. */
+    return S_ISREG(status.st_mode) ||
+           FAIL(error, ERROR_INVALID, "%s: %s must be a regular file, in PEM form", flag, path);
 }
 
 static bool read_access(struct etcd_access *access, const char *url, const struct etcd_files *files,
@@ -65,10 +55,11 @@ static bool read_access(struct etcd_access *access, const char *url, const struc
     if (!etcd_url_parse(url, &access->url, error))
         return false;
     access->url.tls |= files->ca || files->cert;
-    return take_path(&access->ca, files->ca, "--etcd-ca", error) &&
+    access->login = files->login ? login_new(files->login, error) : NULL;
+    return (access->login || !files->login) &&
+           take_path(&access->ca, files->ca, "--etcd-ca", error) &&
            take_path(&access->cert, files->cert, "--etcd-cert", error) &&
-           take_path(&access->key, files->key, "--etcd-key", error) &&
-           (!files->login || read_login(files->login, access, error));
+           take_path(&access->key, files->key, "--etcd-key", error);
 }
 
 struct etcd *etcd_new(const char *url, const struct etcd_files *files, struct error *error)
@@ -78,7 +69,6 @@ struct etcd *etcd_new(const char *url, const struct etcd_files *files, struct er
         return NULL;
     }
     struct etcd *etcd = NEW(struct etcd);
-    pthread_mutex_init(&etcd->lock, NULL);
     if (!read_access(&etcd->access, url, files, error)) {
         etcd_free(etcd);
         return NULL;
@@ -94,11 +84,11 @@ void etcd_free(struct etcd *etcd)
         return;
     struct etcd_access *access = &etcd->access;
     etcd_url_clear(&access->url);
-    char *texts[] = {access->ca,       access->cert, access->key, access->user,
-                     access->password, etcd->name,   etcd->token};
-    for (size_t i = 0; i < COUNT(texts); i++)
-        free(texts[i]);
-    pthread_mutex_destroy(&etcd->lock);
+    login_free(access->login);
+    free(access->ca);
+    free(access->cert);
+    free(access->key);
+    free(etcd->name);
     free(etcd);
     curl_global_cleanup();
 }
@@ -147,7 +137,9 @@ struct race {
     millis deadline;
     struct attempt *attempts[MOST_ATTEMPTS]; /* oldest first */
     size_t count;
-    size_t first, started, refusals;
+    size_t first, started;
+    bool *refused;   /* by each member */
+    size_t refusals; /* how many of those are true */
     millis next_start;
     struct error problem; /* the most telling so far */
     json_t *answer;
@@ -191,8 +183,9 @@ static enum attempt_outcome finish_attempt(struct race *race, const CURLMsg *mes
     struct error error = {0};
     enum attempt_outcome outcome = attempt_judge(race->attempts[at], &etcd->access,
                                                  message->data.result, &race->answer, &error);
+    size_t member = race->attempts[at]->member;
     if (outcome != ATTEMPT_MEMBER_DOWN)
-        etcd->best = race->attempts[at]->member;
+        etcd->best = member;
     if (outcome != ATTEMPT_MEMBER_DOWN || rank_of(&error) > rank_of(&race->problem))
         race->problem = error;
     drop_attempt(race, at);
@@ -201,7 +194,10 @@ static enum attempt_outcome finish_attempt(struct race *race, const CURLMsg *mes
     race->next_start =
         millis_min(race->next_start, clock_now() + (race->started % members ? 0 : ROUND_PAUSE_MS));
     /* One member's certificate may be wrong, and the others' right. */
-    race->refusals += error.code == ERROR_REFUSED;
+    if (error.code == ERROR_REFUSED && !race->refused[member]) {
+        race->refused[member] = true;
+        race->refusals++;
+    }
     return outcome == ATTEMPT_MEMBER_DOWN && race->refusals >= members ? ATTEMPT_FAILED : outcome;
 }
 
@@ -226,7 +222,9 @@ static void explain_silence(const struct race *race, struct error *error)
 {
     const struct etcd *etcd = race->line->etcd;
     if (!race->problem.code)
-        error_set(error, ERROR_UNREACHABLE, "%s does not answer", etcd->name);
+        error_set(error, ERROR_UNREACHABLE,
+                  "%s does not answer; check that it runs, and that no firewall is in the way",
+                  etcd->name);
     else if (race->problem.code != ERROR_UNREACHABLE || etcd->access.url.endpoints.count == 1)
         *error = race->problem;
     else
@@ -236,12 +234,14 @@ static void explain_silence(const struct race *race, struct error *error)
 static enum attempt_outcome run_race(struct race *race, struct error *error)
 {
     race->first = race->line->etcd->best;
+    race->refused = xcalloc(race->line->etcd->access.url.endpoints.count, sizeof *race->refused);
     enum attempt_outcome outcome = ATTEMPT_MEMBER_DOWN;
     for (millis deadline; outcome == ATTEMPT_MEMBER_DOWN &&
                           clock_now() < (deadline = millis_min(race->deadline, race->line->limit));)
         outcome = take_turn(race, deadline);
     while (race->count > 0)
         drop_attempt(race, 0);
+    free(race->refused);
     if (outcome == ATTEMPT_MEMBER_DOWN)
         explain_silence(race, error);
     else if (outcome != ATTEMPT_ANSWERED)
@@ -249,33 +249,20 @@ static enum attempt_outcome run_race(struct race *race, struct error *error)
     return outcome;
 }
 
-static void set_token(struct etcd *etcd, const char *token)
-{
-    pthread_mutex_lock(&etcd->lock);
-    replace_text(&etcd->token, token);
-    pthread_mutex_unlock(&etcd->lock);
-}
-
-static char *copy_token(struct etcd *etcd)
-{
-    pthread_mutex_lock(&etcd->lock);
-    char *token = xstrdup(etcd->token);
-    pthread_mutex_unlock(&etcd->lock);
-    return token;
-}
-
 static bool log_in(struct etcd_line *line, millis deadline, struct error *error)
 {
-    const struct etcd_access *access = &line->etcd->access;
-    AUTO_FREE char *body =
-        json_into_text(json_pack("{ss ss}", "name", access->user, "password", access->password));
+    struct login *login = line->etcd->access.login;
+    AUTO_FREE char *body = login_request(login, error);
+    if (!body)
+        return false;
     struct race race = {line, "auth/authenticate", body, .deadline = deadline};
     /* Logins may have been turned off since the token was made. */
     bool in = run_race(&race, error) == ATTEMPT_ANSWERED ||
               strstr(error->message, "authentication is not enabled");
-    const char *token = json_string_value(json_object_get(race.answer, "token"));
     if (in)
-        set_token(line->etcd, token && !strpbrk(token, "\r\n") ? token : NULL);
+        login_set_token(login, json_string_value(json_object_get(race.answer, "token")));
+    else if (error->code == ERROR_REFUSED)
+        login_refused(login, error);
     json_decref(race.answer);
     return in;
 }
@@ -286,7 +273,7 @@ json_t *etcd_call(struct etcd_line *line, const char *method, json_t *request, s
     millis deadline = clock_now() + line->patience.call;
     struct error why;
     for (int logins = 0;; logins++) {
-        AUTO_FREE char *token = copy_token(line->etcd);
+        AUTO_FREE char *token = login_token(line->etcd->access.login);
         struct race race = {line, method, body, token, deadline};
         enum attempt_outcome outcome = run_race(&race, &why);
         if (outcome == ATTEMPT_ANSWERED)

@@ -40,7 +40,7 @@ void etcd_line_limit(struct etcd_line *line, millis deadline);
  * when it must. The errors, each one sentence that names etcd:
  *
  *   ERROR_UNREACHABLE  no member gave an answer in time, so the outcome is unknown
- *   ERROR_REFUSED      the login, a permission or a certificate
+ *   ERROR_REFUSED      the login, a permission or a certificate, or it is not etcd
  *   ERROR_NOT_FOUND    the lease is gone, or the revision has been compacted
  *   ERROR_QUEUE_FULL   etcd's space quota is used up
  *   ERROR_FAILED       any other refusal

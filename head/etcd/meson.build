@@ -3,5 +3,6 @@ head_sources += files(
   'client.c',
   'kv.c',
   'lease.c',
+  'login.c',
   'url.c',
 )

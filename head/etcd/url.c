@@ -34,6 +34,9 @@ bool etcd_url_parse(const char *text, struct etcd_url *url, struct error *error)
         return FAIL(error, ERROR_INVALID,
                     "a user and password do not belong in the address, where all can see them; "
                     "put them in a file, and name that with --etcd-login");
+    if (strchr(text, '?'))
+        return FAIL(error, ERROR_INVALID,
+                    "the address takes no parameters; use --etcd-ca, --etcd-cert and --etcd-login");
     const char *rest = after_scheme(text, "etcds://");
     url->tls = rest != NULL;
     if (!rest && !(rest = after_scheme(text, "etcd://")))
@@ -43,6 +46,9 @@ bool etcd_url_parse(const char *text, struct etcd_url *url, struct error *error)
     if (strstr(rest, "://"))
         return FAIL(error, ERROR_INVALID,
                     "write the scheme once, as in etcd://HOST1:2379,HOST2:2379/muster");
+    if (!rest[0] || rest[0] == '/')
+        return FAIL(error, ERROR_INVALID,
+                    "the address needs a host, as in etcd://HOST:2379/muster");
     const char *slash = strchrnul(rest, '/');
     AUTO_FREE char *hosts = xstrndup(rest, (size_t)(slash - rest));
     return address_list_parse(hosts, DEFAULT_ETCD_PORT, &url->endpoints, error) &&

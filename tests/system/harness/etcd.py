@@ -43,11 +43,12 @@ class Member(Daemon):
     def add_flags(self, *flags):
         self._argv += flags
 
-    def call(self, method, **request):
+    def call(self, method, token=None, **request):
         """The gateway's answer, or {} if there is none. Not for an etcd with TLS."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=5)
         with contextlib.closing(connection), contextlib.suppress(OSError, ValueError):
-            connection.request("POST", f"/v3/{method}", json.dumps(request))
+            connection.request("POST", f"/v3/{method}", json.dumps(request),
+                               {"Authorization": token} if token else {})
             return json.load(connection.getresponse())
         return {}
 
