@@ -1,4 +1,5 @@
 /* Prometheus' text format. No series is per node, so their number does not grow with the fleet. */
+#include "common/base/text.h"
 #include "common/base/times.h"
 #include "head/dashboard/routes.h"
 
@@ -76,6 +77,16 @@ static void add_head(struct buf *out, const json_t *status)
            json_is_object(json_object_get(status, "hold")));
 }
 
+static void add_heads(struct buf *out, const json_t *status)
+{
+    const json_t *store = json_object_get(json_object_get(status, "head"), "store");
+    /* A head from before there could be several lists none. */
+    size_t count = json_array_size(json_object_get(status, "heads"));
+    sample(begin(out, "heads", "gauge", "Running heads: the leader and its standbys."),
+           count ? (double)count : 1, "store=\"%s\"",
+           text_equal(json_string_value(store), "etcd") ? "etcd" : "sqlite");
+}
+
 static void add_nodes(struct buf *out, const json_t *status)
 {
     struct family nodes = begin(out, "nodes", "gauge", "Living nodes, by state.");
@@ -143,6 +154,7 @@ bool route_metrics(struct visit *visit, struct error *error)
     if (visit->freshness.known) {
         const json_t *status = copy_status(visit->site->copy);
         add_head(&out, status);
+        add_heads(&out, status);
         add_nodes(&out, status);
         add_deaths(&out, visit->site->copy);
         add_placement(&out, status);

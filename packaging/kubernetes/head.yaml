@@ -1,4 +1,5 @@
 # The head. Its volume holds the cluster's identity, so there must be exactly one.
+# docs/kubernetes.md has the changes for several heads on etcd.
 apiVersion: v1
 kind: Service
 metadata:

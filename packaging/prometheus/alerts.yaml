@@ -42,6 +42,17 @@ groups:
           summary: Most nodes are silent, and the head is holding their deaths
           description: Look at the head's network. They die when its --hold-limit runs out.
 
+      # On SQLite there is never a second head.
+      - alert: MusterNoStandby
+        expr: >-
+          (muster_heads < 2 unless muster_heads{store="sqlite"})
+          and ignoring (store) muster_head_up == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No head stands by to take over from the leader
+          description: See `systemctl status muster-head` on the other heads' machines.
+
       - alert: MusterHeadPausing
         expr: increase(muster_head_paused_seconds_total[15m]) > 10
         labels: {severity: warning}
@@ -54,7 +65,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The head has restarted {{ $value }} times in 30 minutes
-          description: See `journalctl -u muster-head`.
+          description: A change of leader counts as one. See `journalctl -u muster-head`.
 
   - name: muster-fleet
     rules:

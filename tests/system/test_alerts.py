@@ -18,6 +18,7 @@ CALM = {
     "muster_head_paused_seconds_total": "0x200",
     "muster_hold": "0x200",
     "muster_machines_missing": "0x200",
+    'muster_heads{store="sqlite"}': "1x200",
     (ALIVE := 'muster_nodes{state="alive"}'): "100x200",
     (SUSPECT := 'muster_nodes{state="suspect"}'): "0x200",
     (LOST := 'muster_deaths_total{reason="lost",expected="false"}'): "0x200",
@@ -40,6 +41,7 @@ def deaths(fleet, lost, crashed=0):
             CRASHED: at_30(0, crashed), LAST_UNEXPECTED: at_30(0, 30 * 60)}
 
 
+HEADS = 'muster_heads{store="etcd"}'
 ONE, MANY = "MusterUnexpectedDeath", "MusterManyUnexpectedDeaths"
 
 # Each story has its series, and for some minutes every alert that fires then.
@@ -75,6 +77,10 @@ STORIES = {
     "the head is cut off": (
         {"muster_hold": at_30(0, 1), ALIVE: at_30(100, 0), SUSPECT: at_30(0, 100)},
         {30: [], 31: ["MusterHoldingDeaths"], 60: ["MusterHoldingDeaths"]}),
+    "the last standby is lost": ({HEADS: "3x9 2x19 1x60"}, {44: [], 45: ["MusterNoStandby"]}),
+    "the standby reboots": ({HEADS: "2x29 1x9 2x60"}, {39: [], 50: []}),
+    "the last head is lost too": (
+        {HEADS: at_30(2, 1), "muster_head_up": at_30(1, 0)}, {60: ["MusterHeadDown"]}),
     "a short pause": ({"muster_head_paused_seconds_total": at_30(0, 9)}, {31: []}),
     "a long pause": (
         {"muster_head_paused_seconds_total": at_30(0, 12)},

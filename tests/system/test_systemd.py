@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import SOURCE_ROOT, forms, stays_true, wait_until
+from harness.etcd import Etcd
 from harness.systemd import POWERED_OFF, REBOOTED, SLOW, Computer
 
 AGENT, HEAD, AUTOSCALER = "muster-agent", "muster-head", "muster-autoscaler"
@@ -203,6 +204,33 @@ def machines_outlive_the_autoscaler(computer, fleet):
     assert computer.show(HEAD, "ActiveState") == "active"
 
 
+def the_head_moves_to_an_etcd_that_then_starts_late(cluster, computer, fleet):
+    etcd = Etcd(cluster)
+    [member] = etcd.members
+    member.launch(**computer.beside).wait_for_log("serving client traffic")
+    life = fleet.start()["id"]
+    computer.run(f"""
+        echo muster:password >/root/login
+        install -m 640 -g muster /root/login /etc/muster/etcd.login
+        muster backup /root/sqlite.backup
+        systemctl stop {HEAD}
+        mv /var/lib/muster/head /var/lib/muster/head.old
+        printf 'store: {etcd.url()}\\netcd-login: etcd.login\\nterm: 1m\\n' >>/etc/muster/head.yaml
+        muster-head --config /etc/muster/head.yaml --restore /root/sqlite.backup 2>/root/log &
+        until grep -q listening /root/log; do kill -0 $!; sleep 0.1; done
+        kill $!; wait""")
+    member.kill()
+    computer.run(f"systemctl start {HEAD}", status=1)
+    member.launch(**computer.beside)
+    fleet.wait_for(HEAD, "StatusText", "1 node at 127.0.0.1:7461")
+    assert fleet.alive()["id"] == life
+    fleet.ask("rotate", "viewer", "--grace", "0")
+    fleet.ask("drain", "box")
+    fleet.dashboard_shows('muster_heads{store="etcd"} 1', "muster_nodes_draining 1")
+    computer.run(f"systemctl stop {AGENT} {HEAD}")
+    member.kill()
+
+
 def join_another_head(cluster, computer, fleet):
     computer.run(f"systemctl disable --now {HEAD}; rm -r /var/lib/muster/head")
     computer.run(f"systemctl start {AGENT}")
@@ -294,6 +322,7 @@ def test_a_machines_life_under_systemd(cluster, kind):
         bad_files_are_refused(computer, fleet)
         goodbyes_are_final(computer, fleet)
         machines_outlive_the_autoscaler(computer, fleet)
+        the_head_moves_to_an_etcd_that_then_starts_late(cluster, computer, fleet)
         head = join_another_head(cluster, computer, fleet)
         shutdowns_say_which(computer, fleet, head)
         if kind is Packaged:

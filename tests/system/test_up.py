@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from harness import SOURCE_ROOT, Machine, need, wait_until
+from harness.etcd import Etcd
 
 EXAMPLE = SOURCE_ROOT / "config/cluster.yaml"
 
@@ -40,8 +41,8 @@ class Site:
         self.state = cluster.folder / "state"
         self.port = cluster.reserve_port()
 
-    def write(self, groups, name="cluster.yaml", dashboard=False):
-        head = {"listen": f"127.0.0.1:{self.port}"}
+    def write(self, groups, name="cluster.yaml", dashboard=False, **head):
+        head["listen"] = f"127.0.0.1:{self.port}"
         settings = {"state-dir": "state", "interval": "100ms", "head": head, "groups": groups,
                     "dashboard": dashboard}
         self.cluster.write(name, yaml.safe_dump(settings))
@@ -64,6 +65,24 @@ def site(cluster):
         with contextlib.suppress(ProcessLookupError):
             if os.getsid(pid) != pid or pid in lock_holders(cluster):
                 os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.plain
+def test_up_and_down_on_etcd(cluster, site):
+    etcd = Etcd(cluster)
+    cluster.write("login", "muster:password")
+    site.write({"a": {"min": 1}}, store=etcd.url(), term="1m",
+               **{"etcd-login": "login", "etcd-compaction": False})
+    assert "start etcd there" in site.run("up", status=1).stderr
+    etcd.start()
+    site.run("up")
+    assert site.json("status")["head"]["store"] == "etcd"
+    [node] = site.json("nodes")
+    site.run("down")
+    site.run("up")
+    assert [dead["id"] for dead in site.json("deaths")] == [node["id"]]
+    site.run("down")
+    wait_until(lambda: processes(cluster) == {etcd.members[0].pid}, "the end of all but etcd")
 
 
 def test_up_twice_and_down_twice(cluster, site):
