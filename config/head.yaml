@@ -28,6 +28,21 @@ listen: 127.0.0.1:7461
 # The cluster's identity, its join files and its history.
 #state-dir: /var/lib/muster/head
 
+# For several heads, give each the same etcd and prefix, and its own `advertise`.
+#store: etcd://ctl1.example.net:2379,ctl2.example.net:2379,ctl3.example.net:2379/muster
+
+# TLS to etcd, and a file that holds USER:PASSWORD. The service reads these as the user muster.
+#etcd-ca: etcd/ca.pem
+#etcd-cert: etcd/head.pem
+#etcd-key: etcd/head.key
+#etcd-login: etcd/etcd.login
+
+# Compaction discards the old revisions of all who use that etcd. Turn it off if etcd does its own.
+#etcd-compaction: true
+
+# How long after its last renewal a leader is replaced: three of etcd's election timeouts, or more.
+#term: 3s
+
 # How much history to keep.
 #keep-events: 1000000
 #keep-deaths: 100000

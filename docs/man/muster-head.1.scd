@@ -6,10 +6,18 @@ muster-head - keep the roll of a Muster cluster
 
 ; help
 
+# SEVERAL HEADS
+
+Heads that have the same *--store* etcd://... are one cluster. One leads, and the
+others send clients to it. If it fails, another takes over after *--term*. Give
+each its own *--advertise*, and all the same *--tls*. To move a cluster between
+SQLite and etcd, use *muster backup* and *--restore*.
+
 # SIGNALS
 
 SIGTERM and SIGINT stop the head, and SIGHUP makes it take up a changed
-configuration file. Neither costs a node its life.
+configuration file. Neither costs a node its life. A leader that stops hands
+over at once.
 
 # FILES
 
@@ -18,7 +26,7 @@ _/etc/muster/head.yaml_
 
 _/var/lib/muster/head/_
 	The cluster's identity, history and join files. Whoever can read a join file
-	has its role.
+	has its role. With etcd, only the join files are here.
 
 # EXIT STATUS
 
