@@ -207,8 +207,8 @@ struct store *store_open_etcd(struct etcd *etcd, int64_t term,
     return &etcd_store_new(etcd, ETCD_LEADER_KEY, term, settings)->base;
 }
 
-void etcd_store_limit(struct store *base, millis deadline)
+void etcd_store_limit(struct store *store, millis deadline)
 {
-    etcd_line_limit(etcd_store_of(base)->pen.line, deadline);
-    etcd_line_limit(etcd_store_of(base)->reader, deadline);
+    etcd_line_limit(etcd_store_of(store)->pen.line, deadline);
+    etcd_line_limit(etcd_store_of(store)->reader, deadline);
 }

@@ -6,10 +6,13 @@
 #include "common/base/text.h"
 #include "head/store/etcd/keys.h"
 
-/* etcd pages by count, so the count follows the sizes seen, and a page too large is asked again. */
+/*
+ * etcd pages by count, so the count follows the sizes seen, and a page too large is asked again.
+ * Larger pages than these can take a busy etcd longer than a call may last.
+ */
 enum {
     FIRST_PAGE_KEYS = 256,
-    MOST_PAGE_KEYS = 16384,
+    MOST_PAGE_KEYS = 4096,
     PAGE_TARGET_BYTES = 2 * MIB,
 };
 

@@ -387,6 +387,7 @@ START_TEST(a_full_etcd_is_named_and_read_and_then_written_again)
     ck_assert_int_eq(count_events(store, (struct event_scan){ALL_EVENTS}), 3);
     ck_assert_int_eq(count_deaths(store, (struct death_scan){ALL_DEATHS}), 3);
     AUTO_BUF struct buf bytes = backup_of(store);
+    ck_assert(memmem(bytes.data, bytes.size, "id3", 3));
 
     compact_all();
     run_etcdctl("defrag");
@@ -457,7 +458,8 @@ static bool create(void)
 
 START_TEST(a_store_is_made_only_where_it_harms_no_other_keys)
 {
-    AUTO_BUF struct buf bytes = back_up_sqlite(10);
+    struct buf bytes = back_up_sqlite(10);
+    buf_free(&bytes);
     static const struct {
         const char *prefix, *cause;
     } cases[] = {
