@@ -181,7 +181,8 @@ static bool is_passing(json_int_t code, const char *message)
 {
     return code == GRPC_CANCELLED || code == GRPC_UNKNOWN || code == GRPC_DEADLINE_EXCEEDED ||
            code == GRPC_INTERNAL || code == GRPC_UNAVAILABLE ||
-           strstr(message, "too many requests");
+           strstr(message, "too many requests") || strstr(message, "not leader") ||
+           strstr(message, "for learner");
 }
 
 static enum attempt_outcome judge_refusal(const struct etcd_access *access, json_int_t code,

@@ -1,5 +1,6 @@
 #include "head/etcd/client.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -177,13 +178,16 @@ static int rank_of(const struct error *problem)
 static enum attempt_outcome finish_attempt(struct race *race, const CURLMsg *message)
 {
     struct etcd *etcd = race->line->etcd;
+    struct attempt *attempt = NULL;
+    curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &attempt);
+    assert(attempt);
     size_t at = 0;
-    while (race->attempts[at]->curl != message->easy_handle)
+    while (race->attempts[at] != attempt)
         at++;
     struct error error = {0};
-    enum attempt_outcome outcome = attempt_judge(race->attempts[at], &etcd->access,
-                                                 message->data.result, &race->answer, &error);
-    size_t member = race->attempts[at]->member;
+    enum attempt_outcome outcome =
+        attempt_judge(attempt, &etcd->access, message->data.result, &race->answer, &error);
+    size_t member = attempt->member;
     if (outcome != ATTEMPT_MEMBER_DOWN)
         etcd->best = member;
     if (outcome != ATTEMPT_MEMBER_DOWN || rank_of(&error) > rank_of(&race->problem))

@@ -234,6 +234,7 @@ def test_tls_with_client_certificates_and_then_a_login_too(cluster):
     writes(cluster, "b")
 
 
+@pytest.mark.threaded
 def test_a_login_is_kept_up_through_lost_tokens_and_a_new_password(cluster):
     etcd = Etcd(cluster, CHEAP_HASHES).start()
     [member] = etcd.members
@@ -268,7 +269,8 @@ def test_a_login_is_kept_up_through_lost_tokens_and_a_new_password(cluster):
 
 
 def test_a_token_that_expires_is_replaced(cluster):
-    key = Authority(cluster, "tokens").key
+    key = cluster.new_path("key")
+    cluster.run(need("openssl"), "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", key)
     etcd = Etcd(cluster, CHEAP_HASHES, f"--auth-token=jwt,priv-key={key},sign-method=ES256,ttl=2s")
     turn_logins_on(etcd.start())
     head = etcd.start_head(*login(cluster, "muster:first"))
