@@ -59,11 +59,10 @@ static void reload(struct head *head)
     notify_reloading();
     struct error error;
     struct head_settings *fresh = NEW(struct head_settings);
-    if (!read_settings(head, fresh, &error)) {
-        log_failed_reload(&error);
-    } else if (same_settings(fresh, head->settings)) {
+    bool is_read = read_settings(head, fresh, &error);
+    if (is_read && same_settings(fresh, head->settings)) {
         log_info("reloaded: the settings did not change");
-    } else if (!server_may_start_over(head->server, fresh->store, &error)) {
+    } else if (!is_read || !server_may_start_over(head->server, fresh->store, &error)) {
         log_failed_reload(&error);
     } else {
         log_info("starting over with new settings; nodes will wait");

@@ -4,14 +4,17 @@ The full forms run at the defaults. The short ones give a brief term only to a h
 to run out, and hold whether or not a crowded machine has cost that head the lead before.
 """
 
+import itertools
+import re
 import shutil
 import signal
+import socket
 import statistics
 import time
 
 import pytest
 
-from harness import BRIEF_TIMEOUT, forms, stays_true, wait_until
+from harness import BRIEF_TIMEOUT, PATIENCE, Peer, forms, stays_true, wait_until
 from harness.etcd import Etcd
 from harness.failover import PATIENT, Fleet, leader_of, wait_for_join_files
 from harness.lives import ids_by_name, verdict
@@ -107,7 +110,9 @@ def test_agents_leave_a_leader_that_is_cut_from_etcd(cluster, full):
 
 @forms("full, rounds", short=(False, 1), full=(True, 5))
 def test_nobody_notices_the_loss_of_one_etcd_member(cluster, full, rounds):
-    etcd = Etcd(cluster, size=3).start()
+    # At etcd's default timeout, an election that takes two rounds outlasts the default term.
+    quick = ["--election-timeout=500", "--heartbeat-interval=50"] if full else []
+    etcd = Etcd(cluster, *quick, size=3).start()
     heads = [etcd.start_head(**DEFAULTS if full else {}) for _ in range(2)]
     faults = [("leader", "pause"), ("follower", "kill")]
     if full:
@@ -206,6 +211,24 @@ def test_a_client_finds_heads_that_it_was_not_given(cluster, etcd):
     watcher.wait_for_event("head-started")
     cluster.cli("wait", "--count=2")
     assert ids_by_name(cluster) == lives
+
+
+def test_a_leader_is_blamed_only_once_it_has_had_time_to_answer(cluster, head):
+    standby = cluster.closing(socket.create_server(("127.0.0.1", 0)))
+    standby.settimeout(PATIENCE)
+    client = cluster.spawn_cli("status", PATIENT, "--head", f"127.0.0.1:{standby.getsockname()[1]}")
+    *passing, lasting = (f"127.0.0.1:{cluster.reserve_port()}" for _ in range(3))
+
+    def name(leader):
+        peer = cluster.closing(Peer(standby.accept()[0]))
+        if peer.receive():
+            peer.send("heads", leader=leader)
+        return peer.read_until_closed() == []
+
+    leaders = itertools.cycle(passing)
+    stays_true(lambda: name(next(leaders)), 1.5)
+    wait_until(lambda: name(lasting) and "it is a standby" in client.stderr, "the blame")
+    assert set(re.findall(r"the leader at (\S+) does not answer", client.stderr)) == {lasting}
 
 
 def test_a_node_that_dies_during_a_failover_is_found(cluster, etcd):
