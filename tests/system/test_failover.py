@@ -282,6 +282,6 @@ def test_a_reload_neither_changes_the_cluster_nor_ends_a_head_without_etcd(clust
     reload(etcd.url(), "7m")
     wait_until(lambda: cluster.json("status")["head"]["hold_limit_seconds"] == 420)
     etcd.members[0].kill()
-    head.wait_for_log("Connection refused; still trying")
+    head.wait_for_log("Connection refused.*; still trying")
     reload(etcd.url(), "8m")
     head.wait_for_log("old settings stay: etcd at .*Connection refused")
