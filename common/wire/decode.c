@@ -252,7 +252,7 @@ static bool read_object(msgpack_zone *zone, const struct shape *shape, const msg
         const struct field *field = shape->fields;
         while (field->key && !is_word(&pair->key, field->key))
             field++;
-        if (!field->key || pair->val.type == MSGPACK_OBJECT_NIL)
+        if (!field->key || field->unsent || pair->val.type == MSGPACK_OBJECT_NIL)
             continue;
 
         uint64_t bit = UINT64_C(1) << (field - shape->fields);

@@ -42,6 +42,8 @@ static void pack_resources(msgpack_packer *packer, const struct resources *resou
 
 static bool is_set(const struct field *field, const void *object)
 {
+    if (field->unsent)
+        return false;
     switch (field->kind) {
     case FIELD_BOOL:
         return FIELD_AT(bool, object, field);
@@ -107,6 +109,12 @@ static void pack_field(msgpack_packer *packer, const struct field *field, const 
 
 static void pack_object(msgpack_packer *packer, const struct shape *shape, const void *object)
 {
+    const struct buf *encoded = (const void *)((const char *)object + shape->encoded_at);
+    if (shape->encoded_at && encoded->size) {
+        buf_append(packer->data, encoded->data, encoded->size);
+        return;
+    }
+
     size_t count = 0;
     for (const struct field *field = shape->fields; field->key; field++)
         count += is_set(field, object);

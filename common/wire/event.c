@@ -33,6 +33,7 @@ const struct shape event_shape = {
             FIELD(struct event, node, FIELD_OBJECT, .shape = &node_shape),
             FIELD(struct event, before, FIELD_LABELS),
             FIELD(struct event, was, FIELD_ENUM, .names = reason_names),
+            FIELD(struct event, brief, FIELD_BYTES, .unsent = true),
             FIELD(struct event, cursor, FIELD_TEXT),
             FIELD(struct event, nodes, FIELD_LIST, .shape = &node_shape),
             {0},
@@ -43,6 +44,7 @@ const struct shape brief_event_shape = {
     .size = sizeof(struct event),
     .counted = true,
     .whole = &event_shape,
+    .encoded_at = offsetof(struct event, brief),
     .fields =
         (const struct field[]){
             FIELD(struct event, seq, FIELD_INT),
@@ -60,6 +62,13 @@ struct event *event_ref(struct event *event)
 void event_unref(struct event *event)
 {
     shape_free(&event_shape, event);
+}
+
+void event_prepare_brief(struct event *event)
+{
+    struct buf brief = {0};
+    shape_encode(&brief_event_shape, event, &brief);
+    event->brief = brief;
 }
 
 size_t event_weight(const struct event *event)

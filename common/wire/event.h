@@ -41,6 +41,8 @@ struct event {
     struct labels *before; /* its labels before, if they changed */
     enum reason was;       /* the reason that an amendment replaces */
 
+    struct buf brief; /* set by event_prepare_brief() */
+
     /* Set by the client. */
     char *cursor;    /* from which to resume after this event */
     node_list nodes; /* of a reset */
@@ -53,6 +55,8 @@ extern const struct shape event_shape, brief_event_shape;
 
 struct event *event_ref(struct event *event);
 void event_unref(struct event *event);
+/* Encodes a death in the brief shape once, for all the agents that will get it. */
+void event_prepare_brief(struct event *event);
 /* About its encoded size, in bytes. */
 size_t event_weight(const struct event *event);
 /* Whether its node matched before or after the change. An event with no node matches. */

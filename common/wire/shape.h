@@ -36,6 +36,7 @@ struct field {
     size_t offset;
     enum field_kind kind;
     bool required;
+    bool unsent;              /* it is copied and freed, but neither encoded nor decoded */
     size_t limit;             /* for text: it is cut to this many bytes, if not 0 */
     const char *const *names; /* for an enum: ended by NULL; "" is never sent */
     const struct shape *shape;
@@ -53,6 +54,8 @@ struct shape {
     bool counted;
     /* Set if this shape sends only some of the fields of that one. */
     const struct shape *whole;
+    /* If not 0, the offset of a struct buf that may hold the object as this shape encodes it. */
+    size_t encoded_at;
 };
 
 void *shape_new(const struct shape *shape) NEVER_NULL;

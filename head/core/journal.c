@@ -195,8 +195,10 @@ static void publish(struct core *core, struct event *event)
     }
     published->seq = event->seq;
     recent_add(&published->events, event);
-    if (event->type == EVENT_DIED)
+    if (event->type == EVENT_DIED) {
+        event_prepare_brief(event);
         recent_add(&published->died, event);
+    }
 
     bool alarming = event->type == EVENT_HOLD ||
                     (event->node && event->node->death && !event->node->death->expected);

@@ -16,11 +16,6 @@ static bool is_brief(const struct request *request)
     return request->brief && request->deaths_only;
 }
 
-static size_t brief_weight(const struct event *death)
-{
-    return 192 + (death->message ? strlen(death->message) : 0);
-}
-
 void pages_list_living(struct core *core, struct feed *feed, enum node_state state)
 {
     view_select(core->published.view, feed->query.selector, state, &feed->answer.nodes);
@@ -235,7 +230,7 @@ static void next_events(struct core *core, struct feed *feed)
         }
         if (query_wants(query, event)) {
             event_list_add(&query->events, event_ref(event));
-            weight += is_brief(&query->request) ? brief_weight(event) : event_weight(event);
+            weight += is_brief(&query->request) ? event->brief.size : event_weight(event);
         }
     }
     query->seq = millis_max(query->seq, through);

@@ -2,3 +2,8 @@
 foreach name : ['placement']
   executable('bench_' + name, 'bench_' + name + '.c', dependencies: common)
 endforeach
+
+executable('floor', 'floor.c', dependencies: common)
+executable('swarm-of-nodes', 'swarm/bees.c', 'swarm/main.c', 'swarm/wires.c',
+  dependencies: [client, openssl],
+)
