@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from harness import SOURCE_ROOT
+from harness import SOURCE_ROOT, need
 
 EXAMPLES = SOURCE_ROOT / "config"
 READERS = {
@@ -29,12 +29,23 @@ def test_the_example_labels_arrive_as_typed(cluster):
     assert labels.items() > yaml.load(path.read_text(), yaml.BaseLoader).items()
 
 
+def write_etcd_files(cluster):
+    """Those that head.yaml names, which --check reads."""
+    folder = cluster.write("etcd/etcd.login", "muster:password\n").parent
+    cluster.run(
+        need("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+        "-nodes", "-subj", "/O=muster", "-out", folder / "head.pem", "-keyout", folder / "head.key")
+    cluster.write("etcd/ca.pem", (folder / "head.pem").read_text())
+
+
 @DAEMONS
 def test_an_example_is_accepted_with_every_setting_uncommented(cluster, daemon):
     name = f"{daemon}.yaml"
     text = re.sub(r"^#(?=\w|  )", "", (EXAMPLES / name).read_text(), flags=re.MULTILINE)
     cluster.write("labels.yaml", (EXAMPLES / "labels.yaml").read_text())
     cluster.write("dashboard.password", "correct horse battery\n")
+    if daemon == "head":
+        write_etcd_files(cluster)
     settings = cluster.run(*READERS[name], cluster.write(name, text)).json
     assert settings.keys() >= yaml.load(text, yaml.BaseLoader).keys()
     assert settings != cluster.run(*READERS[name], EXAMPLES / name).json
