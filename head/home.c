@@ -1,15 +1,12 @@
 #include "head/home.h"
 
-#include <string.h>
 #include <unistd.h>
 
-#include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/config/state_dir.h"
 #include "head/core/records.h"
 #include "head/door/certificate.h"
-
-#define JOIN_FILE_MODE 0600
+#include "head/join_files.h"
 
 void make_random_token(void *context, char token[TOKEN_SIZE])
 {
@@ -73,6 +70,11 @@ static bool make_identity(struct batch *batch, struct error *error)
     return made;
 }
 
+static char *sqlite_path_in(const char *folder)
+{
+    return xasprintf("%s/store.db", folder);
+}
+
 static bool open_sqlite(struct home *home, const struct head_settings *settings, const char *backup,
                         struct error *error)
 {
@@ -96,16 +98,28 @@ struct etcd_store_settings etcd_store_settings_of(const struct head_settings *se
                                         settings->etcd_compaction};
 }
 
-static bool found_on_etcd(struct etcd_line *line, const char *sqlite_path, struct error *error)
+/* A new cluster would replace the join files with ones that no node has. */
+static bool check_no_cluster_here(const struct home *home, const char *folder, struct error *error)
 {
-    /* Its join files would be replaced by those of a new cluster, which no node could join. */
+    AUTO_FREE char *sqlite_path = sqlite_path_in(folder);
     if (access(sqlite_path, F_OK) == 0)
         return FAIL(error, ERROR_REFUSED,
                     "%s holds a cluster, and etcd holds none; to move it, use `muster backup` and "
-                    "--restore, or to begin a new one, move that file aside",
+                    "--restore, or to begin a new one, move that folder aside",
                     sqlite_path);
+    return !has_join_files(folder) ||
+           FAIL(error, ERROR_REFUSED,
+                "%s has a cluster's join files, and %s holds no cluster; check --store, or use "
+                "--restore, or to begin a new one, move that folder aside",
+                folder, home->place);
+}
+
+static bool found_on_etcd(const struct home *home, struct etcd_line *line, const char *folder,
+                          struct error *error)
+{
     CLEANUP(batch_clear) struct batch founding = {0};
-    return make_identity(&founding, error) && etcd_store_create(line, &founding.changes[0], error);
+    return check_no_cluster_here(home, folder, error) && make_identity(&founding, error) &&
+           etcd_store_create(line, &founding.changes[0], error);
 }
 
 static bool fail_other_cluster(const struct home *home, struct error *error)
@@ -115,14 +129,14 @@ static bool fail_other_cluster(const struct home *home, struct error *error)
                 home->place);
 }
 
-static bool find_on_etcd(struct home *home, struct etcd_line *line, const char *sqlite_path,
+static bool find_on_etcd(struct home *home, struct etcd_line *line, const char *folder,
                          const char *cluster, struct error *error)
 {
     bool exists;
     AUTO_BUF struct buf value = {0};
     if (!etcd_store_exists(line, &exists, error) ||
         (!exists &&
-         !(cluster ? fail_other_cluster(home, error) : found_on_etcd(line, sqlite_path, error))) ||
+         !(cluster ? fail_other_cluster(home, error) : found_on_etcd(home, line, folder, error))) ||
         !etcd_store_read_record(line, RECORD_IDENTITY, RECORD_ONLY, &value, error))
         return false;
     home->contents.identity = identity_from_value(&value, error);
@@ -135,8 +149,6 @@ static bool find_on_etcd(struct home *home, struct etcd_line *line, const char *
 static bool open_etcd(struct home *home, const struct head_settings *settings, const char *backup,
                       const char *cluster, struct error *error)
 {
-    AUTO_FREE char *sqlite_path = home->place;
-    home->place = xstrdup(settings->store);
     home->etcd = etcd_new(settings->store, &settings->etcd, error);
     struct etcd_store_settings store = etcd_store_settings_of(settings);
     if (!home->etcd ||
@@ -144,7 +156,7 @@ static bool open_etcd(struct home *home, const struct head_settings *settings, c
         return false;
     struct etcd_line *line =
         etcd_line_new(home->etcd, (struct etcd_patience){SECOND, LIMIT_ETCD_START_MS});
-    bool found = find_on_etcd(home, line, sqlite_path, cluster, error);
+    bool found = find_on_etcd(home, line, settings->state_dir, cluster, error);
     etcd_line_free(line);
     return found;
 }
@@ -152,11 +164,11 @@ static bool open_etcd(struct home *home, const struct head_settings *settings, c
 bool home_open(struct home *home, const struct head_settings *settings, const char *backup,
                const char *cluster, struct error *error)
 {
+    bool on_etcd = head_uses_etcd(settings);
     *home = (struct home){state_dir_lock(settings->state_dir, "head", error),
-                          xasprintf("%s/store.db", settings->state_dir)};
-    if (home->lock < 0 ||
-        !(head_uses_etcd(settings) ? open_etcd(home, settings, backup, cluster, error)
-                                   : open_sqlite(home, settings, backup, error)))
+                          on_etcd ? xstrdup(settings->store) : sqlite_path_in(settings->state_dir)};
+    if (home->lock < 0 || !(on_etcd ? open_etcd(home, settings, backup, cluster, error)
+                                    : open_sqlite(home, settings, backup, error)))
         return false;
     if (backup)
         log_info("restored %s", backup);
@@ -171,26 +183,4 @@ void home_close(struct home *home)
     free(home->place);
     if (home->lock >= 0)
         close(home->lock);
-}
-
-/* Leaving it alone keeps an owner or mode that someone chose, and lets a head start on a full disk.
- */
-static bool is_up_to_date(const char *path, const struct buf *text)
-{
-    AUTO_BUF struct buf old = {0};
-    return file_read(path, text->size, &old, NULL) && old.size == text->size &&
-           memcmp(buf_text(&old), buf_text(text), text->size) == 0;
-}
-
-bool write_join_files(const struct identity *identity, const struct join_target *target,
-                      struct error *error)
-{
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        AUTO_BUF struct buf text = {0};
-        AUTO_FREE char *path = identity_join_file(identity, target, role, &text);
-        if (!is_up_to_date(path, &text) &&
-            !file_replace(path, text.data, text.size, JOIN_FILE_MODE, error))
-            return false;
-    }
-    return true;
 }

@@ -1,4 +1,4 @@
-/* The head's state folder: its lock, its store, the identity in that, and the join files. */
+/* The head's state folder: its lock, its store, and the identity in that. */
 #pragma once
 
 #include "head/core/identity.h"
@@ -23,7 +23,8 @@ struct home {
 
 /*
  * Restores `backup` unless NULL, and makes an identity if the store has none. Close it either way.
- * Unless `cluster` is NULL, etcd must hold the cluster of that id already.
+ * Unless `cluster` is NULL, etcd must hold the cluster of that id already. No cluster is founded on
+ * etcd from a folder that has the store or the join files of one.
  */
 bool home_open(struct home *home, const struct head_settings *settings, const char *backup,
                const char *cluster, struct error *error);
@@ -35,10 +36,6 @@ bool contents_load(struct contents *contents, struct store *store, const char *p
 void contents_clear(struct contents *contents);
 
 struct etcd_store_settings etcd_store_settings_of(const struct head_settings *settings);
-
-/* Writes those that are missing or out of date. It blocks. */
-bool write_join_files(const struct identity *identity, const struct join_target *target,
-                      struct error *error);
 
 /* token_new(), in the form that the core and the identity take. */
 void make_random_token(void *context, char token[TOKEN_SIZE]);

@@ -2,6 +2,7 @@ head_sources = files(
   'endpoint.c',
   'history.c',
   'home.c',
+  'join_files.c',
   'links.c',
   'reign.c',
   'serve.c',

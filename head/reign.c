@@ -1,4 +1,5 @@
 /* A core, its timer, and the two threads that take its work to the store. */
+#include "head/join_files.h"
 #include "head/server_parts.h"
 
 #include "common/net/worker.h"

@@ -1,5 +1,6 @@
 /* A head on etcd. It sends clients to the leader, and when it is elected it starts as after a
  * restart. */
+#include "head/join_files.h"
 #include "head/server_parts.h"
 
 #include <pthread.h>

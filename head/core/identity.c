@@ -108,6 +108,11 @@ struct secret *identity_secret(const struct identity *identity, enum role role)
     return NULL;
 }
 
+char *identity_join_path(const char *folder, enum role role)
+{
+    return xasprintf("%s/%s.join", folder, role_names[role]);
+}
+
 char *identity_join_file(const struct identity *identity, const struct join_target *target,
                          enum role role, struct buf *text)
 {
@@ -122,5 +127,5 @@ char *identity_join_file(const struct identity *identity, const struct join_targ
     memcpy(join.secret, secret->token, TOKEN_SIZE);
     join_file_format(&join, text);
     join_file_clear(&join);
-    return xasprintf("%s/%s.join", target->folder, role_names[role]);
+    return identity_join_path(target->folder, role);
 }

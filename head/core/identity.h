@@ -49,6 +49,8 @@ bool identity_check_cluster(const struct identity *identity, const struct messag
 /* The role's present secret. */
 struct secret *identity_secret(const struct identity *identity, enum role role);
 struct secret *identity_add_secret(struct identity *identity, enum role role);
+/* The caller frees it. */
+char *identity_join_path(const char *folder, enum role role);
 /* Appends the role's join file to `text`, and returns its path, which the caller frees. */
 char *identity_join_file(const struct identity *identity, const struct join_target *target,
                          enum role role, struct buf *text);

@@ -194,6 +194,32 @@ def test_heads_that_do_not_fit_the_cluster_are_refused(cluster):
     assert etcd.etcdctl("get", "--prefix", "/empty").stdout == ""
 
 
+def test_a_restart_with_a_mistyped_prefix_founds_no_cluster(cluster):
+    etcd = Etcd(cluster).start()
+    head = etcd.start_head()
+    head.stop()
+
+    def join_files():
+        return {path.name: path.read_bytes() for path in head.state_dir.glob("*.join")}
+
+    before = join_files()
+    assert len(before) == 4
+    assert head.launch("--store", etcd.url("mistyped")).wait() == 1
+    [line] = head.stderr.splitlines()
+    assert f"{head.state_dir} has a cluster's join files" in line
+    assert f"{etcd.url('mistyped')} holds no cluster; check --store" in line
+    assert join_files() == before
+    assert etcd.etcdctl("get", "--prefix", "/mistyped").stdout == ""
+
+    head.start("--store", etcd.url()).wait_for_log("head-started")
+    assert join_files() == before
+    head.stop()
+
+    head.state_dir.rename(cluster.new_path("aside"))
+    head.start("--store", etcd.url("mistyped")).wait_for_log("head-started")
+    assert join_files()["agent.join"] != before["agent.join"]
+
+
 def test_tls_with_client_certificates_and_then_a_login_too(cluster):
     ours, theirs = Authority(cluster, "ours"), Authority(cluster, "theirs")
     etcd = ours.start_etcd()

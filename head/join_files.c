@@ -1,0 +1,40 @@
+#include "head/join_files.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/files.h"
+
+#define JOIN_FILE_MODE 0600
+
+bool has_join_files(const char *folder)
+{
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        AUTO_FREE char *path = identity_join_path(folder, role);
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Leaving it alone keeps an owner or mode that someone chose, and lets a head start on a full disk.
+ */
+static bool is_up_to_date(const char *path, const struct buf *text)
+{
+    AUTO_BUF struct buf old = {0};
+    return file_read(path, text->size, &old, NULL) && old.size == text->size &&
+           memcmp(buf_text(&old), buf_text(text), text->size) == 0;
+}
+
+bool write_join_files(const struct identity *identity, const struct join_target *target,
+                      struct error *error)
+{
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        AUTO_BUF struct buf text = {0};
+        AUTO_FREE char *path = identity_join_file(identity, target, role, &text);
+        if (!is_up_to_date(path, &text) &&
+            !file_replace(path, text.data, text.size, JOIN_FILE_MODE, error))
+            return false;
+    }
+    return true;
+}
