@@ -1,5 +1,6 @@
 """What an earlier version wrote still opens. saved/README.md describes the files."""
 
+import base64
 import json
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import msgpack
 import pytest
 
+from harness.etcd import Etcd
 from harness.lives import verdict
 
 SAVED = Path(__file__).parent / "saved/1"
@@ -51,6 +53,34 @@ def test_a_cluster_goes_on_from_the_first_formats(cluster, source):
     if source == "store.db":
         resumer.wait_for_log("leaver died")
         assert "gone died" not in resumer.stderr
+
+
+def test_a_lease_and_drains_go_on_from_the_first_etcd_store(cluster):
+    saved = SAVED / "etcd"
+    etcd = Etcd(cluster).start()
+    for key, value in json.loads((saved / "keys.json").read_text()).items():
+        assert etcd.members[0].call("kv/put", key=base64.b64encode(key.encode()).decode(),
+                                    value=value).get("header")
+    head = etcd.start_head()
+
+    events, now = json.loads((saved / "events.json").read_text()), cluster.json("events")
+    assert len(now) >= len(events) and all(map(holds, now, events))
+    [lease] = cluster.json("leases")
+    assert holds(lease, *json.loads((saved / "leases.json").read_text()))
+    assert [verdict(node) for node in cluster.json("deaths")] == [("maintenance", "declared")]
+    drain = cluster.start_agent("away").node()["drain"]
+    assert drain["inherited"] and drain["message"] == "new disk"
+
+    # With the head away, the agent has only its own files to go by.
+    head.stop()
+    cluster.write("boot/proc/sys/kernel/random/boot_id", (SAVED / "boot_id").read_bytes())
+    drainer = cluster.new_agent("drainer", "--sysroot", "boot", "--on-drain", "false")
+    shutil.copytree(saved / "drainer", drainer.state_dir)
+    drainer.launch().wait_for_log("draining as")
+    drain = drainer.cli("self", "--json").json["drain"]
+    assert (drain["message"], drain["hook"]) == ("new kernel", "succeeded")
+    head.start()
+    drainer.wait_for_log(f"resumed as drainer, id {lease['nodes'][0]['id']}")
 
 
 def test_the_autoscaler_goes_on_from_the_first_ledger(cluster):
