@@ -40,7 +40,8 @@ listen: 127.0.0.1:7461
 # Compaction discards the old revisions of all who use that etcd. Turn it off if etcd does its own.
 #etcd-compaction: true
 
-# How long after its last renewal a leader is replaced: three of etcd's election timeouts, or more.
+# How long after its last renewal a leader is replaced. 3s suits an etcd that has
+# --election-timeout 500 --heartbeat-interval 50. With etcd's defaults, use 5s.
 #term: 3s
 
 # How much history to keep.
