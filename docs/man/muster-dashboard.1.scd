@@ -10,6 +10,15 @@ muster-dashboard - show a Muster cluster in a browser, as JSON and to Prometheus
 
 SIGTERM and SIGINT stop it. SIGHUP reads the password file again.
 
+# FILES
+
+_/etc/muster/dashboard.yaml_
+	The settings of _muster-dashboard.service_, with the long options as keys.
+
+_/etc/muster/viewer.join_
+	The join file, copied from the head's state folder. It is not needed on the
+	head's machine.
+
 # EXIT STATUS
 
 0 it was stopped; 1 it could not listen; 2 a bad flag or file; 4 an explicit

@@ -30,8 +30,10 @@ match a set of labels. This command asks the head, or this machine's agent.
 # EXIT STATUS
 
 0 done; 1 refused, not found or failed; 2 bad usage or input; 3 no placement, or
-a wait ran out; 4 the head is unreachable.
+a wait ran out; 4 the head is unreachable. *place* with a command has that
+command's status, or 75 if the lease ended under it.
 
 # SEE ALSO
 
-*muster-agent*(1), *muster-head*(1)
+*muster-agent*(1), *muster-head*(1), *muster-dashboard*(1),
+*muster-autoscaler*(1), *muster-up*(1), *muster-down*(1)
