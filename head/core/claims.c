@@ -74,6 +74,7 @@ static void admit(struct core *core, struct peer *peer, const struct claim *clai
             life = life_begin(core, claim, &profile);
         else if (!life_in_contact(core, life))
             core->judge.last_resume = core->now;
+        judge_note_door(core);
         life_attach(core, life, peer, claim, &profile);
         rule(core, peer, MESSAGE_ACCEPTED, claim->id, life);
         if (life->record.node->drain)

@@ -144,6 +144,7 @@ void core_tick(struct core *core, bool door_queue, struct instant now)
     core_advance(core, now);
     core->last_tick = core->now;
     core->judge.door_queue = door_queue;
+    judge_note_door(core);
     if (core->now >= core->settled) {
         judge_tick(core);
         peers_tick(core);

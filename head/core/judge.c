@@ -28,12 +28,15 @@ static millis due_at(const struct core *core, const struct life *life)
 static millis waiting_until(const struct core *core)
 {
     const struct judge *judge = &core->judge;
-    if (judge->holding)
-        return NEVER;
-    bool returning = judge->door_queue && judge->last_resume;
-    return millis_max(judge->grace_until,
-                      returning ? judge->last_resume + SUSPECT_BEATS * core->settings.heartbeat
-                                : 0);
+    return judge->holding ? NEVER : millis_max(judge->grace_until, judge->returning_until);
+}
+
+/* It outlasts the queue: those whom a full door turned away have yet to dial again. */
+void judge_note_door(struct core *core)
+{
+    struct judge *judge = &core->judge;
+    if (judge->door_queue && judge->last_resume)
+        judge->returning_until = judge->last_resume + SUSPECT_BEATS * core->settings.heartbeat;
 }
 
 static millis held_until(const struct core *core, millis due)

@@ -102,6 +102,7 @@ struct judge {
     millis grace_until; /* after a hold */
     bool door_queue;
     millis last_resume; /* or 0 */
+    millis returning_until;
 };
 
 /* What one commit makes true. */
@@ -338,6 +339,8 @@ void life_end(struct core *core, struct life *life, struct verdict verdict);
 void life_amend(struct core *core, struct life *life, struct verdict verdict);
 
 /* judge.c: when silence becomes suspicion, and death. */
+/* Follows each change to `door_queue` and `last_resume`. */
+void judge_note_door(struct core *core);
 void judge_tick(struct core *core);
 millis judge_deadline(const struct core *core);
 /* Whether a silence that ran out at `due` may be held against anyone yet. */

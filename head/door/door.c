@@ -49,6 +49,7 @@ struct guest {
     millis counted_until;
     millis time_used;
     bool has_spoken;
+    int shakes;
 };
 
 struct door {
@@ -187,6 +188,7 @@ static void on_work(struct task *task)
     millis until = clock_now() + BUDGET_MS;
     for (struct guest *guest; (guest = door->queued.guests);) {
         tls_shake(guest->tls);
+        guest->shakes++;
         join_line(guest, tls_failed(guest->tls) ? &door->idle : &door->shaking);
         conn_wake(guest->conn);
         if (guest->in_line_since >= until)
@@ -194,6 +196,20 @@ static void on_work(struct task *task)
     }
     if (door->queued.guests)
         loop_post(door->loop, &door->work);
+}
+
+/*
+ * A handshake that is half done goes first, once. A node dials again for as long as it waits, so
+ * ending its wait spares the head the handshakes of those dials.
+ */
+static void join_queue(struct guest *guest)
+{
+    struct line *queued = &guest->door->queued;
+    join_line(guest, queued);
+    if (guest->shakes == 1) {
+        DL_DELETE(queued->guests, guest);
+        DL_PREPEND(queued->guests, guest);
+    }
 }
 
 static bool decode(struct filter *filter, const void *data, size_t size, struct buf *plain,
@@ -213,7 +229,7 @@ static bool decode(struct filter *filter, const void *data, size_t size, struct 
     if (!tls_read(guest->tls, data, size, plain, error))
         return false;
     if (tls_wants_shake(guest->tls) && guest->line != &door->queued) {
-        join_line(guest, &door->queued);
+        join_queue(guest);
         loop_post(door->loop, &door->work);
     }
     return true;

@@ -76,8 +76,9 @@ static bool set_policy(SSL_CTX *context)
                                      SSL_OP_NO_COMPRESSION | SSL_OP_CIPHER_SERVER_PREFERENCE);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-    /* Left to choose, mbedTLS takes P-521, which costs both sides many times as much. */
-    return SSL_CTX_set1_groups_list(context, "P-256:X25519") &&
+    /* Left to choose, mbedTLS takes P-521, which costs both sides many times as much. X25519 costs
+     * the head a quarter less than P-256. */
+    return SSL_CTX_set1_groups_list(context, "X25519:P-256") &&
            SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) &&
            SSL_CTX_set_num_tickets(context, 0) &&
            SSL_CTX_set_cipher_list(context, "ECDHE-ECDSA-AES128-GCM-SHA256:"

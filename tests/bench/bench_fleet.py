@@ -28,6 +28,18 @@ def measure(kind):
     return found
 
 
+def measure_handshake():
+    """What TLS adds to the head's CPU for a connection, from its first byte to its last."""
+    def cycle(kind):
+        with new_cluster() as cluster:
+            fleet = Fleet(cluster, kind)
+            used = fleet.cycle()
+            fleet.close()
+        return used
+
+    return cycle("TLS") - cycle("plain")
+
+
 def against_floor(ours, floor, unit, scale, most):
     cells = [verdict(f"{figure(value * scale, unit)}, {figure(value / floor)} × floor",
                      value <= most * floor) for value in ours]
@@ -51,7 +63,7 @@ def main():
     cpu = against_floor(each("cpu"), floor["cpu"], "µs", 1e6, 4)
     cpu[2] = f"floor {cpu[2]}; etcd {figure(etcd_cpu * 1e6, 'µs')}"
     casts = against_floor(map(median, each("broadcasts")), median(floor["broadcasts"]), "s", 1, 2.5)
-    handshake = heads[1]["restart"][1] - heads[0]["restart"][1]
+    handshake = measure_handshake()
     show(f"{NODES:,} nodes", [
         ["", "Muster", "with TLS", "floor or peer", "target"],
         ["head CPU per heartbeat", *cpu],
@@ -75,8 +87,8 @@ def main():
          "5 s; none dead"],
         ["head CPU per node in that restart",
          *(figure(used * 1000, "ms") for _, used, _ in each("restart")), "", ""],
-        ["of which for TLS", "", verdict(figure(handshake * 1000, "ms"), handshake <= 0.001), "",
-         "1 ms a handshake"],
+        ["head CPU per TLS handshake", "",
+         verdict(figure(handshake * 1000, "ms"), handshake <= 0.001), "", "1 ms"],
     ])
 
 

@@ -42,6 +42,13 @@ class Fleet:
         assert counts["acks"] > 0.95 * self.size * seconds
         return used / counts["acks"], counts["round_trips"]
 
+    def cycle(self, count=4000):
+        """The head's CPU for a node that connects, joins and leaves."""
+        before = cpu_seconds(self.server)
+        self.swarm.churn(count)
+        assert self.swarm.mark()["goodbyes"] == count
+        return (cpu_seconds(self.server) - before) / count
+
     def broadcasts(self, rounds=9):
         """For each, from one node's goodbye until the last of the others has heard."""
         times = []

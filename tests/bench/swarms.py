@@ -6,8 +6,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-# A node may have several dials under way, and a process has only so many descriptors.
-PROCESSES = 4
+# A node that waits has a dozen dials under way, and a process has only so many descriptors.
+PROCESSES = 10
 
 
 def program(name):
@@ -21,6 +21,9 @@ class Swarm:
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             for i in range(processes)
         ]
+        # Real nodes are on other machines, so these must leave the head a core.
+        for process in self.processes:
+            os.sched_setaffinity(process.pid, [max(os.sched_getaffinity(0))])
 
     def _order(self, word, numbers):
         chosen = list(zip(self.processes, numbers))

@@ -25,10 +25,12 @@ static void on_refresh(void *bee)
     ((struct bee *)bee)->wants_route = true;
 }
 
-static bool no_own_address(void *wire, struct address *address)
+/* Or each dial from another source would count as a change of address. */
+static bool own_address(void *wire, struct address *address)
 {
-    (void)wire, (void)address;
-    return false;
+    (void)wire;
+    *address = (struct address){"127.0.0.1"};
+    return true;
 }
 
 static void on_page(void *owner, struct page *page)
@@ -68,7 +70,7 @@ static void make_token(void *bee, char token[TOKEN_SIZE])
 }
 
 static const struct session_effects effects = {
-    on_refresh, wire_dial, wire_send, wire_close, no_own_address, on_page,
+    on_refresh, wire_dial, wire_send, wire_close, own_address, on_page,
     on_failure, on_save,   on_change, on_log,     make_token,
 };
 

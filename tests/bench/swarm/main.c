@@ -24,7 +24,7 @@
 #include "common/wire/json.h"
 
 enum {
-    JOINING_AT_ONCE = 32,
+    JOINING_AT_ONCE = 16,
     /* Few, so that a beat which is due does not wait behind many large pages. */
     EVENTS_A_TURN = 32,
     /* Between two looks at every node. */
@@ -155,9 +155,10 @@ static SSL_CTX *new_tls(void)
 {
     SSL_CTX *tls = SSL_CTX_new(TLS_client_method());
     if (!tls || !SSL_CTX_set_max_proto_version(tls, TLS1_2_VERSION) ||
-        !SSL_CTX_set1_groups_list(tls, "P-256:X25519"))
+        !SSL_CTX_set1_groups_list(tls, "X25519:P-256"))
         errx(1, "cannot set up TLS");
-    SSL_CTX_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    SSL_CTX_set_mode(tls, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ENABLE_PARTIAL_WRITE |
+                              SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     SSL_CTX_set_read_ahead(tls, 1);
     return tls;
 }

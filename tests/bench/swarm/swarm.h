@@ -56,10 +56,10 @@ void bee_receive(struct bee *bee, struct dial *dial, char *frame, size_t size);
 /* Follows every input to its session, and may free it. */
 void bee_settle(struct bee *bee);
 
-/* wires.c. The first three are a session's effects. */
-void *wire_dial(void *bee, struct dial *dial, const struct address *address);
-void wire_send(void *wire, const struct message *message);
-void wire_close(void *wire);
+/* wires.c. The first three are a session's effects, whose context is a bee, and then a wire. */
+void *wire_dial(void *context, struct dial *dial, const struct address *address);
+void wire_send(void *context, const struct message *message);
+void wire_close(void *context);
 void wire_ready(struct wire *wire);
 /* Leaves the bee's sockets open and unread, for as long as the process runs. */
 void wires_abandon(struct bee *bee);

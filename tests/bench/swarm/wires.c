@@ -22,19 +22,36 @@ struct wire {
     struct dial *dial;
     int fd;
     SSL *ssl;
-    bool opened;
+    bool opened, welcomed;
     struct buf in, out;
     struct wire *prev, *next;
 };
+
+/* Whether the head has answered a handshake, and the node waits only for its share of our CPU. */
+static bool is_held_up_here(const struct bee *bee)
+{
+    for (const struct wire *wire = bee->wires; wire; wire = wire->next) {
+        if (wire->ssl && !wire->welcomed &&
+            (BIO_number_read(SSL_get_rbio(wire->ssl)) > 0 ||
+             recv(wire->fd, &(char){0}, 1, MSG_PEEK) > 0))
+            return true;
+    }
+    return false;
+}
 
 void *wire_dial(void *context, struct dial *dial, const struct address *address)
 {
     struct bee *bee = context;
     struct swarm *swarm = bee->swarm;
     struct wire *wire = NEW(struct wire);
-    *wire = (struct wire){bee, dial, socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)};
+    *wire = (struct wire){bee, dial, .fd = -1};
+    /* On a machine of its own it would be in by now, and would not have dialled. */
+    bool is_needless = is_held_up_here(bee);
     DL_APPEND(bee->wires, wire);
+    if (is_needless)
+        return wire;
 
+    wire->fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
     struct sockaddr_in own = {AF_INET,
                               .sin_addr = {htonl(INADDR_LOOPBACK + swarm->dials++ % SOURCES)}};
     struct sockaddr_in head = {AF_INET, htons(address->port)};
@@ -153,6 +170,7 @@ static size_t deliver(struct wire *wire, char *data, size_t size)
             errx(1, "%s", error.message);
         if (!length)
             break;
+        wire->welcomed = true;
         bee_receive(wire->bee, wire->dial, data + used + FRAME_HEADER, length);
     }
     return used;

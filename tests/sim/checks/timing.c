@@ -131,6 +131,13 @@ static bool door_was_busy(const struct world *world, millis time)
     return door.first < time && door.last > time;
 }
 
+/* Whether the door had a queue `ago` before `at`, and a life had just come back by then. */
+static bool returned_from_queue(struct world *world, millis at, millis ago)
+{
+    return door_was_busy(world, at - ago) &&
+           one_returned(world, at - suspect_after(world), at - ago);
+}
+
 /* An inferred death within the hold limit must not come while the head has cause to doubt itself.
  */
 static void check_doubt(struct world *world, const struct logged *entry)
@@ -153,8 +160,8 @@ static void check_doubt(struct world *world, const struct logged *entry)
                    census.surely_silent, census.living);
     else if (in_grace)
         world_fail(world, "hold", "%.8s died within a timeout of the hold's end", id);
-    else if (door_was_busy(world, entry->at) &&
-             one_returned(world, entry->at - suspect_after(world), entry->at))
+    else if (returned_from_queue(world, entry->at, 0) ||
+             returned_from_queue(world, entry->at, world->settings.heartbeat))
         world_fail(world, "door", "%.8s died while others were still coming in from a queue", id);
 }
 
