@@ -19,6 +19,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/config/state_dir.h"
+#include "common/process/signal_fd.h"
 #include "common/wire/json.h"
 
 struct agent {
@@ -112,7 +113,7 @@ static void on_signals(struct reader *reader)
 {
     struct agent *agent = CONTAINER_OF(reader, struct agent, signals);
     bool from_terminal;
-    for (int signal; (signal = signals_next(reader->fd, &from_terminal));) {
+    for (int signal; (signal = signal_fd_next(reader->fd, &from_terminal));) {
         if (signal == SIGCHLD)
             children_reap(&agent->children);
         else if (signal == SIGHUP)
@@ -275,8 +276,7 @@ static void unlock(struct agent *agent)
     agent->lock = -1;
 }
 
-/* Adds to its problem whether the goodbye is saved, which is known only once the member is closed.
- */
+/* Adds to the problem whether the goodbye is saved, which only a closed member has settled. */
 static void log_departure(const struct agent *agent, struct member_status *status)
 {
     if (status->phase != MEMBER_LEFT)

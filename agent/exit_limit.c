@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/base/thread.h"
 #include "common/base/times.h"
 #include "common/limits.h"
-#include "common/net/thread.h"
 
 static void *wait_and_exit(void *status)
 {

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/base/thread.h"
 #include "common/net/notify.h"
-#include "common/net/thread.h"
 
 struct reload {
     struct loop *loop;

@@ -3,12 +3,11 @@
 #include <dlfcn.h>
 #include <string.h>
 #include <systemd/sd-bus.h>
-#include <time.h>
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/base/thread.h"
 #include "common/limits.h"
-#include "common/net/thread.h"
 
 #define MANAGER \
     "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"
@@ -59,9 +58,9 @@ static const char *find_ending(sd_bus_message *jobs)
     return NULL;
 }
 
-static void *ask(void *unused)
+static void *ask(void *answer)
 {
-    (void)unused;
+    const char **ending = answer;
     if (!load_library())
         return NULL;
     sd_bus *bus = NULL;
@@ -72,25 +71,21 @@ static void *ask(void *unused)
     if (result < 0)
         log_warning("cannot ask systemd whether the machine is shutting down: %s; that needs D-Bus",
                     strerror(-result));
-    const char *ending = result >= 0 ? find_ending(jobs) : NULL;
+    *ending = result >= 0 ? find_ending(jobs) : NULL;
     sd.message_unref(jobs);
     sd.close_unref(bus);
-    return (void *)ending;
+    return NULL;
 }
 
 /* On a thread, since sd-bus waits far longer than this for a bus that is silent. */
 static const char *ask_briefly(void)
 {
+    static const char *ending; /* a thread that is late outlives this call */
     pthread_t thread;
-    if (!thread_start(&thread, ask, NULL, NULL))
+    if (!thread_start(&thread, ask, (void *)&ending, NULL))
         return NULL;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += LIMIT_SHUTDOWN_QUERY_MS / 1000;
-    void *ending;
-    if (pthread_timedjoin_np(thread, &ending, &deadline) == 0)
+    if (thread_join_within(thread, LIMIT_SHUTDOWN_QUERY_MS))
         return ending;
-    pthread_detach(thread);
     log_warning("systemd did not say in time whether the machine is shutting down");
     return NULL;
 }

@@ -1,53 +1,27 @@
 #include "agent/signals.h"
 
 #include <signal.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
-static sigset_t handled(void)
-{
-    static const int numbers[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR2, SIGCHLD};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT(numbers); i++)
-        sigaddset(&set, numbers[i]);
-    return set;
-}
+#include "common/process/signal_fd.h"
+
+#define HANDLED SIGTERM, SIGINT, SIGHUP, SIGUSR2, SIGCHLD
+
+static const int handled[] = {HANDLED, 0};
+static const int with_passed_on[] = {HANDLED, SIGQUIT, SIGUSR1, SIGWINCH, 0};
 
 void signals_hold(void)
 {
-    sigset_t set = handled();
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    /* If our parent left this ignored, the kernel would discard the hooks' exit statuses. */
-    signal(SIGCHLD, SIG_DFL);
+    signal_hold(handled);
+    signal_survive_failed_writes();
+    signal_keep_exit_statuses();
 }
 
 void signals_release(void)
 {
-    sigset_t set = handled();
-    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    signal_release(handled);
 }
 
 int signals_open(bool wrapping, struct error *error)
 {
-    static const int passed_on[] = {SIGQUIT, SIGUSR1, SIGWINCH};
-    sigset_t set = handled();
-    for (size_t i = 0; wrapping && i < COUNT(passed_on); i++)
-        sigaddset(&set, passed_on[i]);
-    pthread_sigmask(SIG_BLOCK, &set, NULL);
-    int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (fd < 0)
-        error_set_errno(error, "cannot listen for signals");
-    return fd;
-}
-
-int signals_next(int fd, bool *from_terminal)
-{
-    struct signalfd_siginfo info;
-    if (read(fd, &info, sizeof info) != sizeof info)
-        return 0;
-    *from_terminal = info.ssi_code == SI_KERNEL;
-    return (int)info.ssi_signo;
+    return signal_fd_open(wrapping ? with_passed_on : handled, error);
 }

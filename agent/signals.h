@@ -8,7 +8,5 @@ void signals_hold(void);
 /* For a run that starts no loop: they take their usual effect again. */
 void signals_release(void);
 
-/* A descriptor for signals_next(), or -1. With `wrapping`, also of those to pass on. */
+/* A descriptor for signal_fd_next(), or -1. With `wrapping`, also of those to pass on. */
 int signals_open(bool wrapping, struct error *error);
-/* The next signal that has arrived, or 0. */
-int signals_next(int fd, bool *from_terminal);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "common/net/thread.h"
+#include "common/base/thread.h"
 
 #define INTERVAL SECOND
 #define STOP_WAIT (SECOND / 2)

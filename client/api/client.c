@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "common/net/thread.h"
+#include "common/base/thread.h"
 
 void client_post(muster_client *client)
 {

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "client/cli/ask.h"
@@ -120,13 +119,12 @@ static void read_lease(struct holding *holding)
 
 static void read_signals(struct holding *holding, int fd)
 {
-    struct signalfd_siginfo info;
-    while (read(fd, &info, sizeof info) == sizeof info) {
-        int signal = (int)info.ssi_signo;
+    bool from_terminal;
+    for (int signal; (signal = signal_fd_next(fd, &from_terminal));) {
         if (signal == SIGCHLD)
             job_review(&holding->job);
         else if (holding->job.state != JOB_NEW)
-            job_signal(&holding->job, signal, info.ssi_code == SI_KERNEL || signal == SIGTSTP);
+            job_signal(&holding->job, signal, from_terminal || signal == SIGTSTP);
         else if (signal == SIGTSTP)
             raise(SIGSTOP);
         else
@@ -186,10 +184,10 @@ static bool conclude(struct holding *holding, struct error *error)
 bool holding_run(struct run *run, const muster_request *request, int drain_signal,
                  struct error *error)
 {
-    int signals = signal_fd_open(
-        (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, 0});
+    int signals = signal_fd_open_as_parent(
+        (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, 0}, error);
     if (signals < 0)
-        return FAIL_ERRNO(error, "cannot wait for signals");
+        return false;
     muster_client *client = ask_client(run, error);
     muster_error *failure = NULL;
     struct holding holding = {run, client ? muster_lease_open(client, request, &failure) : NULL,

@@ -3,8 +3,8 @@
 #include <time.h>
 
 #include "client/cli/show/output.h"
+#include "common/base/thread.h"
 #include "common/config/text_list.h"
-#include "common/net/thread.h"
 
 enum {
     /* For while standard error is stuck. Later lines are dropped. */

@@ -93,8 +93,7 @@ static void *dial_head(void *context, struct dial *dial, const struct address *a
 static void send_message(void *context, const struct message *message)
 {
     struct wire *wire = context;
-    /* Beats behind a backlog say nothing new, and would pile up for as long as the head is stuck.
-     */
+    /* Beats behind a backlog say nothing new, and would pile up while the head is stuck. */
     if (message->type == MESSAGE_BEAT && conn_backlog(wire->conn) > PAGE_BYTES)
         return;
     AUTO_BUF struct buf frame = {0};

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/base/thread.h"
 #include "common/base/times.h"
 #include "common/limits.h"
 
@@ -150,22 +151,11 @@ static void join_if_finished(void)
     }
 }
 
-/* The thread inherits a mask that blocks everything, its own SIGPIPE included. */
-static bool start_thread(void)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&logger.thread, NULL, drain, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 void log_open(void)
 {
     pthread_mutex_lock(&logger.lock);
     join_if_finished();
-    bool running = logger.state != DIRECT || start_thread();
+    bool running = logger.state != DIRECT || thread_start(&logger.thread, drain, NULL, NULL);
     if (running)
         logger.state = RUNNING;
     pthread_mutex_unlock(&logger.lock);

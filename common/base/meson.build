@@ -7,5 +7,6 @@ common_sources += files(
   'log.c',
   'random.c',
   'text.c',
+  'thread.c',
   'times.c',
 )

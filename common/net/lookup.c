@@ -3,7 +3,7 @@
 
 #include <netdb.h>
 
-#include "common/net/thread.h"
+#include "common/base/thread.h"
 
 struct lookup {
     struct loop *loop;

@@ -9,7 +9,6 @@ common_sources += files(
   'net.c',
   'notify.c',
   'stream.c',
-  'thread.c',
   'timers.c',
   'worker.c',
 )

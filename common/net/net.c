@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/base/thread.h"
 #include "common/net/stream.h"
-#include "common/net/thread.h"
 
 #include <nng/supplemental/tls/tls.h>
 

@@ -1,6 +1,6 @@
 #include "common/net/worker.h"
 
-#include "common/net/thread.h"
+#include "common/base/thread.h"
 
 struct jobs {
     struct job *first, *last;

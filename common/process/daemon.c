@@ -2,10 +2,10 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
+#include "common/process/signal_fd.h"
 
 void fill_standard_descriptors(int mode)
 {
@@ -17,18 +17,8 @@ void fill_standard_descriptors(int mode)
 
 int daemon_take_signals(struct error *error)
 {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (fd < 0)
-        error_set_errno(error, "cannot wait for signals");
-    return fd;
+    signal_survive_failed_writes();
+    return signal_fd_open((const int[]){SIGTERM, SIGINT, SIGHUP, 0}, error);
 }
 
 bool daemon_print(const char *text, struct error *error)

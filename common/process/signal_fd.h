@@ -1,8 +1,24 @@
-/* Signals as a descriptor, for a command that runs other programs. */
+/* Signals as a descriptor. Every list of signals here ends with 0. */
 #pragma once
 
+#include "common/base/error.h"
+
+/* Blocks them in this thread, and so in those that it starts later; or unblocks them. */
+void signal_hold(const int numbers[]);
+void signal_release(const int numbers[]);
+
+/* Holds them, and returns a non-blocking descriptor from which to read them, or -1. */
+int signal_fd_open(const int numbers[], struct error *error);
 /*
- * Blocks SIGCHLD and these signals, of which the last is 0, and returns a non-blocking signalfd for
- * them, or -1 with errno set. A SIGHUP that is ignored, as under nohup, stays so.
+ * The same for a command that runs other programs. It adds SIGCHLD, and a SIGHUP that is ignored,
+ * as under nohup, stays so.
  */
-int signal_fd_open(const int numbers[]);
+int signal_fd_open_as_parent(const int numbers[], struct error *error);
+
+/* The next signal that has arrived, or 0. `from_terminal` may be NULL. */
+int signal_fd_next(int fd, bool *from_terminal);
+
+/* A closed pipe and a file that may not grow become errors to handle, not reasons to die. */
+void signal_survive_failed_writes(void);
+/* If our parent left SIGCHLD ignored, the kernel would discard our children's exit statuses. */
+void signal_keep_exit_statuses(void);

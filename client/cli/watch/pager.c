@@ -7,7 +7,6 @@
 #include "client/cli/watch/pager.h"
 
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "client/cli/show/output.h"
@@ -187,9 +186,8 @@ static void stop(struct pager *pager)
 static void on_signals(struct reader *reader)
 {
     struct pager *pager = CONTAINER_OF(reader, struct pager, signals);
-    struct signalfd_siginfo info;
-    while (read(reader->fd, &info, sizeof info) == sizeof info) {
-        if (info.ssi_signo != SIGCHLD)
+    for (int signal; (signal = signal_fd_next(reader->fd, NULL));) {
+        if (signal != SIGCHLD)
             stop(pager);
     }
     children_reap(&pager->children);
@@ -225,9 +223,9 @@ static void run_loop(struct pager *pager)
 bool pager_run(struct follower *follower, const struct pager_settings *settings,
                struct error *error)
 {
-    int signals = signal_fd_open((const int[]){SIGHUP, SIGINT, SIGTERM, 0});
+    int signals = signal_fd_open_as_parent((const int[]){SIGHUP, SIGINT, SIGTERM, 0}, error);
     if (signals < 0)
-        return FAIL_ERRNO(error, "cannot listen for signals");
+        return false;
     struct pager pager = {
         .settings = settings,
         .follower = follower,

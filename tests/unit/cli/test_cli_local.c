@@ -3,10 +3,10 @@
 #include <poll.h>
 
 #include "client/local.h"
+#include "common/base/thread.h"
 #include "common/config/state_dir.h"
 #include "common/net/listener.h"
 #include "common/net/net.h"
-#include "common/net/thread.h"
 
 static const char *const parents[] = {"own", "system", NULL};
 

@@ -3,7 +3,7 @@
 
 #include "common/base/buf.h"
 #include "common/base/random.h"
-#include "common/net/thread.h"
+#include "common/base/thread.h"
 #include "tests/unit/net/fixture.h"
 
 /* Each of its callbacks writes its letter to `trace`, then does `then`. */

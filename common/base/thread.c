@@ -1,4 +1,4 @@
-#include "common/net/thread.h"
+#include "common/base/thread.h"
 
 #include <errno.h>
 
