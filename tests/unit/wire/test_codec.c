@@ -104,7 +104,7 @@ static void fill_field(const struct field *field, void *place)
 static void fill(const struct shape *shape, void *object)
 {
     for (const struct field *field = shape->fields; field->key; field++) {
-        if (field->required || pick(2))
+        if (!field->unsent && (field->required || pick(2)))
             fill_field(field, (char *)object + field->offset);
     }
 }
@@ -189,7 +189,28 @@ START_TEST(message_survives_copying_and_the_wire)
         check_seed(_i, seed);
 }
 
+static void check_encodes_alike(const struct shape *shape, int seed)
+{
+    state = (uint64_t)seed;
+    struct event *event = random_object(&event_shape);
+    AUTO_BUF struct buf before = {0}, later = {0};
+    shape_encode(shape, event, &before);
+    event_prepare_brief(event);
+    shape_encode(shape, event, &later);
+    ck_assert_msg(same_bytes(&before, &later), "seed %d: the bytes differ", seed);
+    event_unref(event);
+}
+
+START_TEST(preparing_an_event_changes_no_byte_on_the_wire)
+{
+    for (int seed = 0; seed < SEEDS; seed++) {
+        check_encodes_alike(&brief_event_shape, seed);
+        check_encodes_alike(&event_shape, seed);
+    }
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, message_survives_copying_and_the_wire, MESSAGE_HELLO, MESSAGE_TYPES);
+    tcase_add_test(tests, preparing_an_event_changes_no_byte_on_the_wire);
 }
