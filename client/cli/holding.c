@@ -195,7 +195,6 @@ bool holding_run(struct run *run, const muster_request *request, int drain_signa
     bool done = holding.lease || (failure && ask_failed(run, failure, error));
     if (done) {
         follow(&holding, client, signals);
-
         done = conclude(&holding, error);
     }
     muster_result_free(holding.nodes);
