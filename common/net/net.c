@@ -86,6 +86,12 @@ static int parse_pin(const char *certificate)
 {
     forget_pin();
     int cause = nng_tls_config_alloc(&pinned, NNG_TLS_MODE_CLIENT);
+    /*
+     * mbedTLS 3 runs TLS 1.3 on one table of keys for the whole process, which its default build
+     * does not lock. Two handshakes at once then spoil each other, and a good head is refused.
+     */
+    if (!cause)
+        cause = nng_tls_config_version(pinned, NNG_TLS_1_2, NNG_TLS_1_2);
     if (!cause)
         cause = nng_tls_config_ca_chain(pinned, certificate, NULL);
     if (!cause)

@@ -141,6 +141,42 @@ START_TEST(a_dial_may_be_closed_at_any_stage_of_the_handshake)
 }
 END_TEST
 
+/* Only TLS 1.3 and later list their versions in an extension. */
+static int note_versions(SSL *ssl, int *alert, void *listed)
+{
+    const unsigned char *data;
+    size_t size;
+    *(int *)listed = SSL_client_hello_get0_ext(ssl, TLSEXT_TYPE_supported_versions, &data, &size);
+    *alert = SSL_AD_HANDSHAKE_FAILURE;
+    return SSL_CLIENT_HELLO_ERROR;
+}
+
+START_TEST(a_client_does_not_offer_tls_1_3)
+{
+    int listening = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    struct sockaddr_in own = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    ck_assert(bind(listening, (struct sockaddr *)&own, sizeof own) == 0);
+    ck_assert(listen(listening, 1) == 0);
+    ck_assert(getsockname(listening, (struct sockaddr *)&own, &(socklen_t){sizeof own}) == 0);
+    say(dial(&(struct address){.host = "127.0.0.1", .port = ntohs(own.sin_port)}, certificate),
+        "hello");
+    int fd;
+    RUN_UNTIL((fd = accept4(listening, NULL, NULL, SOCK_NONBLOCK)) >= 0);
+
+    int listed = -1;
+    SSL_CTX *context = SSL_CTX_new(TLS_server_method());
+    SSL_CTX_set_client_hello_cb(context, note_versions, &listed);
+    SSL *ssl = SSL_new(context);
+    SSL_set_fd(ssl, fd);
+    RUN_UNTIL(SSL_get_error(ssl, SSL_accept(ssl)) != SSL_ERROR_WANT_READ);
+    ck_assert_int_eq(listed, 0);
+    SSL_free(ssl);
+    SSL_CTX_free(context);
+    close(fd);
+    close(listening);
+}
+END_TEST
+
 static bool settled(SSL *ssl)
 {
     return SSL_get_error(ssl, SSL_do_handshake(ssl)) != SSL_ERROR_WANT_READ;
@@ -207,6 +243,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, last_words_arrive_even_if_the_door_closes);
     tcase_add_test(tests, a_head_that_dies_right_after_speaking_is_heard_and_missed);
     tcase_add_test(tests, a_dial_may_be_closed_at_any_stage_of_the_handshake);
+    tcase_add_test(tests, a_client_does_not_offer_tls_1_3);
     tcase_add_test(tests, only_modern_ciphers_are_spoken_and_no_session_is_kept);
     tcase_add_test(tests, a_handshake_may_be_no_longer_than_8_kib);
 }
