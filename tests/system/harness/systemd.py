@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -58,6 +59,9 @@ def release_and_mirror():
 
 def base_root(cluster, extras):
     """This machine's release, with systemd and the programs' libraries. It is made once."""
+    linked = output_of("ldd", cluster.programs / "muster-agent")
+    if not re.search(r"libnng\S* => (/usr)?/lib/", linked):
+        pytest.skip("this build's nng is not the distribution's, so the root would lack it")
     libraries = output_of(RUNTIME_PACKAGES, *cluster.programs.iterdir()).split()
     if any("san" in library for library in libraries):
         pytest.skip("sanitized programs do not run in the services' sandbox")
