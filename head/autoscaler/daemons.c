@@ -8,6 +8,7 @@
 #include "common/config/state_dir.h"
 #include "common/wire/json.h"
 #include "head/autoscaler/commands.h"
+#include "head/autoscaler/holder.h"
 #include "head/autoscaler/keys.h"
 
 /* For a head that is said to be running. One that was just started may take as long as it needs. */
@@ -36,7 +37,7 @@ bool daemon_stop(const char *name, const char *folder, struct error *error)
 {
     if (state_dir_in_use(folder))
         log_info("stopping the %s", name);
-    return process_stop_holder(folder, error);
+    return holder_stop(folder, error);
 }
 
 bool daemon_check(const struct settings *settings, const char *name, struct process **process,

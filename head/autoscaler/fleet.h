@@ -40,6 +40,9 @@ bool fleet_commit(struct fleet *fleet, struct error *error);
  */
 bool fleet_look(struct fleet *fleet, struct error *error);
 void fleet_forget_look(struct fleet *fleet);
+
+/* situation.c */
+
 /* It borrows from the fleet and its look. */
 struct situation fleet_situation(struct fleet *fleet);
 void situation_clear(struct situation *situation);

@@ -4,6 +4,7 @@ autoscaler_sources = files(
   'down.c',
   'fleet.c',
   'group.c',
+  'holder.c',
   'keys.c',
   'ledger.c',
   'lessons.c',
@@ -19,6 +20,7 @@ autoscaler_sources = files(
   'report.c',
   'scale.c',
   'settings.c',
+  'situation.c',
   'up.c',
 )
 

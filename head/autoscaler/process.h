@@ -1,4 +1,4 @@
-/* Processes that may outlive the one that started them. Nothing here blocks, unless it says so. */
+/* Processes that may outlive the one that started them. Nothing here waits for one. */
 #pragma once
 
 #include "common/wire/shape.h"
@@ -37,7 +37,5 @@ void process_signal(const struct process *process, int signal);
 /* "exited with status 3: LAST LINE OF THE LOG". The caller frees it. */
 char *process_describe_end(int status, const char *log);
 
-/* Stops the holder of a state folder's lock, and blocks until it has gone. */
-bool process_stop_holder(const char *folder, struct error *error);
 /* The folder of this program, and so of its fellows. The caller frees it. */
 char *process_own_folder(void);

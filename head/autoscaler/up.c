@@ -10,6 +10,7 @@
 #include "head/autoscaler/commands.h"
 #include "head/autoscaler/daemons.h"
 #include "head/autoscaler/dashboard.h"
+#include "head/autoscaler/holder.h"
 #include "head/autoscaler/plan/plan.h"
 
 enum {
@@ -36,7 +37,7 @@ static bool start_autoscaler(struct ascent *ascent, const struct ledger *ledger,
         if (text_equal(ledger->settings, ascent->summary))
             return true;
         log_info("the settings have changed, so the autoscaler starts again");
-        if (!process_stop_holder(settings->state_dir, error))
+        if (!holder_stop(settings->state_dir, error))
             return false;
     }
     AUTO_JSON json_t *options = options_json(&settings->options);

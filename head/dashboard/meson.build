@@ -23,6 +23,7 @@ dashboard_sources = files(
   'web/callers.c',
   'web/exchange.c',
   'web/http.c',
+  'web/socket.c',
 )
 
 programs += executable('muster-dashboard', dashboard_sources, page_assets,
