@@ -1,6 +1,7 @@
 /*
- * The I/O around the core. The door and its links last as long as the process serves. A core, with
- * its store, lasts for one reign: the same time on SQLite, and one term as the leader on etcd.
+ * The I/O around the core. The door and its links last until the head stops or takes new settings.
+ * A core, with its store, lasts for one reign: the same time on SQLite, and one term as the leader
+ * on etcd.
  */
 #pragma once
 

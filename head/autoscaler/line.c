@@ -62,8 +62,10 @@ static char *find_join_file(const struct settings *settings, struct error *error
 {
     const char *named = getenv("MUSTER_JOIN");
     bool scales = settings->mode == MODE_SCALE;
-    if (settings->join || (scales && or_empty(named)[0]))
-        return settings->join ? xstrdup(settings->join) : xstrdup(named);
+    if (settings->join)
+        return xstrdup(settings->join);
+    if (scales && or_empty(named)[0])
+        return xstrdup(named);
     char *own = join_file_find_in((const char *[]){settings->head_dir, NULL}, ROLE_ADMIN, error);
     bool elsewhere = scales && !json_object_get(settings->head, "state-dir");
     return own || !elsewhere ? own : join_file_find(ROLE_ADMIN, error);

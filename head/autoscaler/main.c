@@ -18,16 +18,10 @@ static bool work(struct settings *settings, struct line *line, struct buf *out, 
 
 static bool run(struct settings *settings, struct buf *out, struct error *error)
 {
-    if (settings->options.answer) {
-        buf_puts(out, settings->options.answer);
-        return true;
-    }
-    if (settings->check) {
-        AUTO_JSON json_t *json = settings_json(settings);
-        AUTO_FREE char *text = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        buf_printf(out, "%s\n", text);
-        return true;
-    }
+    if (settings->options.answer)
+        return daemon_print(settings->options.answer, error);
+    if (settings->check)
+        return daemon_print_json(settings_json(settings), error);
     struct line line;
     if (!line_open(&line, settings, error))
         return false;

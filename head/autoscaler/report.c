@@ -8,8 +8,8 @@
 
 void put_json(struct buf *out, json_t *value)
 {
-    AUTO_FREE char *text = json_into_text(value);
-    buf_printf(out, "%s\n", text);
+    json_append(out, value);
+    buf_puts(out, "\n");
 }
 
 json_t *json_of_text(const char *text)

@@ -1,6 +1,5 @@
 #include "head/autoscaler/settings.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
@@ -10,6 +9,7 @@
 #include "common/config/state_dir.h"
 #include "common/config/text_file.h"
 #include "common/wire/json.h"
+#include "head/autoscaler/commands.h"
 #include "head/autoscaler/keys.h"
 #include "head/dashboard/settings.h"
 #include "head/settings.h"
@@ -257,8 +257,7 @@ json_t *settings_json(const struct settings *settings)
 json_t *settings_summary(const struct settings *settings)
 {
     json_t *summary = settings_json(settings);
-    AUTO_FREE char *file = text_clean(settings->file, strlen(settings->file));
-    json_object_set_new(summary, "file", json_string(file));
+    json_object_set_new(summary, "file", json_of_text(settings->file));
     json_object_del(summary, "join");
     json_object_del(summary, "state-dir");
     return summary;

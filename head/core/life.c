@@ -14,14 +14,9 @@ bool life_outlived(const struct core *core, const struct life *life, millis mome
     return life->heard > moment + STRAGGLER_BEATS * core->settings.heartbeat;
 }
 
-millis life_last_seen(const struct core *core, const struct life *life)
-{
-    return core->real.wall - (core->real.mono - life->heard_mono);
-}
-
 void life_describe(const struct core *core, const struct life *life, struct node *node)
 {
-    node->last_seen = life_last_seen(core, life);
+    node->last_seen = core->real.wall - (core->real.mono - life->heard_mono);
     node->leases = life->host.leases;
     resources_unref(node->available);
     node->available = node->leases ? host_available(&life->host) : NULL;

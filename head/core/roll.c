@@ -131,19 +131,17 @@ static void discard(struct core *core, struct life *life)
     free(life);
 }
 
-void roll_prune(struct core *core)
-{
-    struct life *life, *next;
-    DL_FOREACH_SAFE (core->roll.departed, life, next) {
-        if (life->seq <= core->published.seq)
-            discard(core, life);
-    }
-}
-
 void roll_release(struct core *core, struct life *life)
 {
     if (life->seq <= core->published.seq)
         discard(core, life);
+}
+
+void roll_prune(struct core *core)
+{
+    struct life *life, *next;
+    DL_FOREACH_SAFE (core->roll.departed, life, next)
+        roll_release(core, life);
 }
 
 void roll_catch_up(struct core *core)

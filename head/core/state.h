@@ -313,7 +313,6 @@ void roll_free(struct core *core);
 bool life_in_contact(const struct core *core, const struct life *life);
 /* Whether it was heard so long after `moment` that it was not just a heartbeat still on its way. */
 bool life_outlived(const struct core *core, const struct life *life, millis moment);
-millis life_last_seen(const struct core *core, const struct life *life);
 /* For these two, `profile` is the claim's, checked and completed. */
 struct life *life_begin(struct core *core, const struct claim *claim,
                         const struct profile *profile);
