@@ -10,9 +10,6 @@
 #include "head/etcd/lease.h"
 #include "head/store/etcd/etcd_store.h"
 
-#define FOLDER_HEADS "heads/"
-#define FOLDER_KNOWN "known/"
-
 /* The order of a survey's reads, which come last in their transaction. */
 enum {
     READ_LEADER,
@@ -31,8 +28,8 @@ static json_t *with_reads(const struct etcd *etcd, json_t *operations)
 {
     AUTO_FREE char *identity = etcd_store_record_key(RECORD_IDENTITY, RECORD_ONLY);
     AUTO_JSON json_t *reads =
-        json_pack("[oooo]", kv_get(etcd, ETCD_LEADER_KEY), kv_get_all(etcd, FOLDER_HEADS),
-                  kv_get_all(etcd, FOLDER_KNOWN), kv_get(etcd, identity));
+        json_pack("[oooo]", kv_get(etcd, ETCD_LEADER_KEY), kv_get_all(etcd, ETCD_HEADS_FOLDER),
+                  kv_get_all(etcd, ETCD_KNOWN_FOLDER), kv_get(etcd, identity));
     json_array_extend(operations, reads);
     return operations;
 }
@@ -98,11 +95,10 @@ static bool change_and_read(const struct surveyor *surveyor, json_t *condition, 
         return false;
     size_t first = json_array_size(json_object_get(answer, "responses")) - READS;
     survey_clear(survey);
-    read_heads(survey, json_array_get(kv_found(answer, first + READ_LEADER), 0),
-               kv_found(answer, first + READ_HEADS), surveyor->lease);
+    read_heads(survey, kv_first(answer, first + READ_LEADER), kv_found(answer, first + READ_HEADS),
+               surveyor->lease);
     read_known(survey, kv_found(answer, first + READ_KNOWN), address_of(surveyor->me));
-    kv_bytes_in(json_array_get(kv_found(answer, first + READ_IDENTITY), 0), "value",
-                &survey->identity);
+    kv_bytes_in(kv_first(answer, first + READ_IDENTITY), "value", &survey->identity);
     return true;
 }
 
@@ -119,7 +115,7 @@ static json_t *put_me(const struct surveyor *surveyor, const char *key)
 
 bool survey_enter(const struct surveyor *surveyor, struct survey *survey, struct error *error)
 {
-    AUTO_FREE char *key = xasprintf(FOLDER_HEADS "%" PRIx64, (uint64_t)surveyor->lease);
+    AUTO_FREE char *key = xasprintf(ETCD_HEADS_FOLDER "%" PRIx64, (uint64_t)surveyor->lease);
     return change_and_read(surveyor, NULL, put_me(surveyor, key), survey, error);
 }
 
@@ -130,7 +126,7 @@ bool survey_make_known(const struct surveyor *surveyor, struct survey *survey, s
     if (!etcd_lease_grant(surveyor->line, &length, &lease, error))
         return false;
     const char *address = address_of(surveyor->me);
-    AUTO_FREE char *key = xasprintf(FOLDER_KNOWN "%s", address);
+    AUTO_FREE char *key = xasprintf(ETCD_KNOWN_FOLDER "%s", address);
     json_t *put = kv_put(etcd_of(surveyor->line), key, address, strlen(address), lease);
     return change_and_read(surveyor, NULL, put, survey, error);
 }

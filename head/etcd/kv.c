@@ -108,3 +108,8 @@ json_t *kv_found(const json_t *answer, size_t operation)
     const json_t *response = json_array_get(json_object_get(answer, "responses"), operation);
     return json_object_get(json_object_get(response, "response_range"), "kvs");
 }
+
+json_t *kv_first(const json_t *answer, size_t operation)
+{
+    return json_array_get(kv_found(answer, operation), 0);
+}

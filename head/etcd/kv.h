@@ -40,3 +40,5 @@ int64_t kv_revision(const json_t *answer);
 /* The array of key-value objects that a transaction's operation read, or NULL for none. Borrowed.
  */
 json_t *kv_found(const json_t *answer, size_t operation);
+/* The first of those, or NULL. */
+json_t *kv_first(const json_t *answer, size_t operation);

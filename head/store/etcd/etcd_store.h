@@ -9,6 +9,9 @@
 
 /* A head leads for as long as this key is the one that it made. */
 #define ETCD_LEADER_KEY "leader"
+/* The election's folders: of the heads that run, and of the addresses that join files name. */
+#define ETCD_HEADS_FOLDER "heads/"
+#define ETCD_KNOWN_FOLDER "known/"
 
 struct etcd_store_settings {
     struct store_limits limits;

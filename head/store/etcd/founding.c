@@ -24,15 +24,20 @@ bool etcd_store_read_record(struct etcd_line *line, const char *kind, const char
     AUTO_FREE char *whole = etcd_store_record_key(kind, key);
     AUTO_JSON json_t *answer =
         kv_transact(line, NULL, json_pack("[o]", kv_get(etcd_of(line), whole)), NULL, error);
-    return answer && (kv_bytes_in(json_array_get(kv_found(answer, 0), 0), "value", value) ||
+    return answer && (kv_bytes_in(kv_first(answer, 0), "value", value) ||
                       fail_damaged(etcd_of(line), whole, error));
+}
+
+/* The two keys that say whether there is a store, or the start of one. */
+static json_t *get_marks(const struct etcd *etcd)
+{
+    return json_pack("[oo]", kv_get(etcd, KEY_FORMAT), kv_get(etcd, KEY_RESTORING));
 }
 
 bool etcd_store_exists(struct etcd_line *line, bool *exists, struct error *error)
 {
     const struct etcd *etcd = etcd_of(line);
-    json_t *reads = json_pack("[oo]", kv_get(etcd, KEY_FORMAT), kv_get(etcd, KEY_RESTORING));
-    AUTO_JSON json_t *answer = kv_transact(line, NULL, reads, NULL, error);
+    AUTO_JSON json_t *answer = kv_transact(line, NULL, get_marks(etcd), NULL, error);
     if (!answer)
         return false;
     if (kv_found(answer, 1))
@@ -42,7 +47,7 @@ bool etcd_store_exists(struct etcd_line *line, bool *exists, struct error *error
                     etcd_prefix(etcd), etcd_name(etcd));
     AUTO_BUF struct buf format = {0};
     *exists = kv_found(answer, 0);
-    kv_bytes_in(json_array_get(kv_found(answer, 0), 0), "value", &format);
+    kv_bytes_in(kv_first(answer, 0), "value", &format);
     if (!*exists || text_equal(format.data, FORMAT))
         return true;
     return FAIL(error, ERROR_FAILED,
@@ -74,9 +79,9 @@ static bool fail_occupied(const struct etcd *etcd, struct error *error)
 /* Judged by its name alone, since a login may have no right to look above its prefix. */
 static bool check_not_nested(const struct etcd *etcd, struct error *error)
 {
-    static const char *const folders[] = {"/" FOLDER_RECORDS, "/" FOLDER_EVENTS, "/" FOLDER_SPANS,
-                                          "/" FOLDER_DEATHS,  "/" FOLDER_GRAVES, "/" FOLDER_PENDING,
-                                          "/heads/",          "/known/"};
+    static const char *const folders[] = {
+        "/" FOLDER_RECORDS, "/" FOLDER_EVENTS,  "/" FOLDER_SPANS,      "/" FOLDER_DEATHS,
+        "/" FOLDER_GRAVES,  "/" FOLDER_PENDING, "/" ETCD_HEADS_FOLDER, "/" ETCD_KNOWN_FOLDER};
     for (size_t i = 0; i < COUNT(folders); i++) {
         if (strstr(etcd_prefix(etcd) + 1, folders[i]))
             return FAIL(error, ERROR_REFUSED,
@@ -115,8 +120,7 @@ struct restoring {
 static bool claim(struct etcd_line *line, int64_t *revision, struct error *error)
 {
     const struct etcd *etcd = etcd_of(line);
-    json_t *reads = json_pack("[oo]", kv_get(etcd, KEY_FORMAT), kv_get(etcd, KEY_RESTORING));
-    AUTO_JSON json_t *found = kv_transact(line, NULL, reads, NULL, error);
+    AUTO_JSON json_t *found = kv_transact(line, NULL, get_marks(etcd), NULL, error);
     if (!found)
         return false;
     if (kv_found(found, 0))
@@ -125,16 +129,16 @@ static bool claim(struct etcd_line *line, int64_t *revision, struct error *error
                     "--restore, or choose another prefix",
                     etcd_name(etcd), etcd_prefix(etcd));
 
-    int64_t earlier = kv_number_in(json_array_get(kv_found(found, 1), 0), "mod_revision");
+    int64_t earlier = kv_number_in(kv_first(found, 1), "mod_revision");
     json_t *condition =
         earlier ? kv_changed_at(etcd, KEY_RESTORING, earlier) : prefix_is_empty(etcd);
     char token[TOKEN_SIZE];
     token_new(token);
     json_t *put = json_pack("[oo]", kv_put(etcd, KEY_RESTORING, token, strlen(token), 0),
                             kv_get(etcd, KEY_RESTORING));
-    json_t *get = json_pack("[oo]", kv_get(etcd, KEY_FORMAT), kv_get(etcd, KEY_RESTORING));
-    AUTO_JSON json_t *answer = kv_transact(line, json_pack("[o]", condition), put, get, error);
-    const json_t *mark = json_array_get(kv_found(answer, 1), 0);
+    AUTO_JSON json_t *answer =
+        kv_transact(line, json_pack("[o]", condition), put, get_marks(etcd), error);
+    const json_t *mark = kv_first(answer, 1);
     AUTO_BUF struct buf owner = {0};
     kv_bytes_in(mark, "value", &owner);
     *revision = kv_number_in(mark, "mod_revision");

@@ -20,14 +20,14 @@ enum {
 static bool judge_refusal(struct pen *pen, const json_t *answer, const char *mark,
                           struct error *error)
 {
-    const json_t *written = json_array_get(kv_found(answer, 0), 0);
+    const json_t *written = kv_first(answer, 0);
     AUTO_BUF struct buf value = {0};
     /* A twin that went to another member was first. */
     if (kv_bytes_in(written, "value", &value) && text_equal(value.data, mark)) {
         pen->revision = kv_number_in(written, "mod_revision");
         return true;
     }
-    if (kv_number_in(json_array_get(kv_found(answer, 1), 0), "mod_revision") != pen->guard_revision)
+    if (kv_number_in(kv_first(answer, 1), "mod_revision") != pen->guard_revision)
         return FAIL(error, ERROR_REFUSED, "this head no longer leads, so %s refuses its writes",
                     etcd_name(etcd_of(pen->line)));
     return FAIL(error, ERROR_FAILED, "%s took a late write ahead of this one",
@@ -141,6 +141,6 @@ bool pen_take_up(struct pen *pen, struct error *error)
     AUTO_JSON json_t *answer = kv_transact(pen->line, NULL, read, NULL, error);
     if (!answer)
         return false;
-    pen->revision = kv_number_in(json_array_get(kv_found(answer, 0), 0), "mod_revision");
+    pen->revision = kv_number_in(kv_first(answer, 0), "mod_revision");
     return pen_write(pen, json_array(), error) && finish_pending(pen, error);
 }
