@@ -251,6 +251,17 @@ static void start_batch(struct conn *conn)
                                           conn->sending.size));
 }
 
+/*
+ * nng's TLS cannot be written on this thread alone, and to be woken for the end of each heartbeat's
+ * send is a good part of what an idle agent costs. So little goes whole, and the ack comes soon.
+ */
+static void let_send_wait(struct conn *conn)
+{
+    bool can_wait = conn->kind == CONN_TLS && conn->sending.size <= WINDOW_IDLE &&
+                    !conn->queued.size && !conn->shut && attended(conn) && !conn->handler->drained;
+    loop_let_wait(conn->loop, &conn->send.task, can_wait);
+}
+
 static void flush(struct conn *conn)
 {
     if (!conn->stream || conn->shut || conn->mute || conn->send.busy)
@@ -261,6 +272,7 @@ static void flush(struct conn *conn)
         return;
     nng_aio *aio = operation_begin(&conn->send, conn->loop, on_sent);
     aio_set_bytes(aio, conn->sending.data + conn->sent, conn->sending.size - conn->sent);
+    let_send_wait(conn);
     nng_stream_send(conn->stream, aio);
     check_tls_alive(conn);
 }
@@ -305,6 +317,7 @@ static void tend(struct conn *conn)
     conn->in_task = false;
     if (conn->why && conn->handler)
         report_closed(conn);
+    let_send_wait(conn);
 
     if (conn->shut) {
         if (conn->let_go && !conn->dial.busy && !conn->receive.busy && !conn->send.busy)

@@ -71,11 +71,12 @@ void loop_post(struct loop *loop, struct task *task)
         task->posted = true;
         DL_APPEND(loop->tasks, task);
     }
-    bool wake = loop->asleep;
+    bool wake = loop->asleep && !task->can_wait;
     int bell = wake ? loop->fds[BELL].fd : -1;
-    loop->asleep = false;
-    if (wake)
+    if (wake) {
+        loop->asleep = false;
         loop->ringing++;
+    }
     pthread_mutex_unlock(&loop->lock);
 
     /* Outside the lock, or the loop would wake only to wait for it. */
@@ -83,6 +84,16 @@ void loop_post(struct loop *loop, struct task *task)
         eventfd_write(bell, 1);
         loop->ringing--;
     }
+}
+
+void loop_let_wait(struct loop *loop, struct task *task, bool can_wait)
+{
+    /* Only the loop's thread changes it. */
+    if (task->can_wait == can_wait)
+        return;
+    pthread_mutex_lock(&loop->lock);
+    task->can_wait = can_wait;
+    pthread_mutex_unlock(&loop->lock);
 }
 
 static void unlink_task(struct loop *loop, struct task *task)
