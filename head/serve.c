@@ -3,12 +3,11 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/net/notify.h"
+#include "common/process/signal_fd.h"
 #include "head/server.h"
 
 struct head {
@@ -77,10 +76,10 @@ static void reload(struct head *head)
 static void on_signal(struct reader *reader)
 {
     struct head *head = CONTAINER_OF(reader, struct head, signals);
-    struct signalfd_siginfo signal;
-    if (read(reader->fd, &signal, sizeof signal) != sizeof signal)
+    int number = signal_fd_next(reader->fd, NULL);
+    if (!number)
         return;
-    if (signal.ssi_signo == SIGHUP) {
+    if (number == SIGHUP) {
         reload(head);
         return;
     }

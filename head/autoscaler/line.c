@@ -2,11 +2,11 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
 #include "common/base/times.h"
+#include "common/process/signal_fd.h"
 
 /* Nothing announces a new join file. */
 enum {
@@ -15,17 +15,11 @@ enum {
 
 bool line_open(struct line *line, const struct settings *settings, struct error *error)
 {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    /* Left ignored by our parent, it would discard the commands' exit statuses. */
-    signal(SIGCHLD, SIG_DFL);
-    sigset_t stopping;
-    sigemptyset(&stopping);
-    sigaddset(&stopping, SIGINT);
-    sigaddset(&stopping, SIGTERM);
-    sigprocmask(SIG_BLOCK, &stopping, NULL);
-    *line = (struct line){settings, signalfd(-1, &stopping, SFD_CLOEXEC), .opened = clock_now()};
-    return line->signals >= 0 || FAIL_ERRNO(error, "cannot listen for signals");
+    signal_survive_failed_writes();
+    signal_keep_exit_statuses();
+    int signals = signal_fd_open((const int[]){SIGINT, SIGTERM, 0}, error);
+    *line = (struct line){settings, signals, .opened = clock_now()};
+    return signals >= 0;
 }
 
 void line_close(struct line *line)

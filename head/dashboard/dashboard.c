@@ -1,13 +1,12 @@
 #include "head/dashboard/dashboard.h"
 
 #include <signal.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/net/notify.h"
+#include "common/process/signal_fd.h"
 #include "head/dashboard/routes.h"
 
 struct dashboard {
@@ -71,10 +70,10 @@ static void reload(struct access *access)
 static void on_signal(struct reader *reader)
 {
     struct dashboard *dashboard = CONTAINER_OF(reader, struct dashboard, signals);
-    struct signalfd_siginfo signal;
-    if (read(reader->fd, &signal, sizeof signal) != sizeof signal)
+    int number = signal_fd_next(reader->fd, NULL);
+    if (!number)
         return;
-    if (signal.ssi_signo == SIGHUP)
+    if (number == SIGHUP)
         reload(dashboard->access);
     else
         loop_stop(dashboard->loop);
