@@ -28,11 +28,7 @@ bool client_await(muster_client *client, millis deadline)
         return false;
 
     /* Condition variables cannot use clock_now()'s clock, so only the time left carries over. */
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    int64_t nanoseconds = until.tv_nsec + left % SECOND * 1000000;
-    until.tv_sec += left / SECOND + nanoseconds / 1000000000;
-    until.tv_nsec = nanoseconds % 1000000000;
+    struct timespec until = timespec_after(CLOCK_MONOTONIC, left);
     pthread_cond_timedwait(&client->news, &client->lock, &until);
     return true;
 }

@@ -1,7 +1,5 @@
 #include "client/cli/notices.h"
 
-#include <time.h>
-
 #include "client/cli/show/output.h"
 #include "common/base/thread.h"
 #include "common/config/text_list.h"
@@ -45,21 +43,13 @@ struct notices *notices_new(muster_options *options, millis patience)
     return notices;
 }
 
-static struct timespec from_now(millis duration)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    int64_t nanoseconds = time.tv_nsec + duration * 1000000;
-    return (struct timespec){time.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
-}
-
 /* Takes the lines that have gathered `delay` after the first. False once it is told to stop. */
 static bool take_lines(struct notices *notices, millis delay, struct text_list *lines)
 {
     pthread_mutex_lock(&notices->lock);
     while (!notices->stopping && notices->lines.count == 0)
         pthread_cond_wait(&notices->changed, &notices->lock);
-    struct timespec until = from_now(delay);
+    struct timespec until = timespec_after(CLOCK_MONOTONIC, delay);
     for (int late = 0; !notices->stopping && !late;)
         late = pthread_cond_clockwait(&notices->changed, &notices->lock, CLOCK_MONOTONIC, &until);
     *lines = notices->lines;

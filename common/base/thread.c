@@ -25,10 +25,18 @@ bool thread_start(pthread_t *thread, void *(*run)(void *argument), void *argumen
     return cause == 0 || FAIL_ERRNO(error, "cannot start a thread");
 }
 
+struct timespec timespec_after(clockid_t clock, millis time)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    int64_t nanoseconds = now.tv_nsec + time % SECOND * 1000000;
+    return (struct timespec){now.tv_sec + time / SECOND + nanoseconds / 1000000000,
+                             nanoseconds % 1000000000};
+}
+
 bool thread_join_within(pthread_t thread, millis time)
 {
-    millis end = clock_wall() + time;
-    struct timespec deadline = {end / SECOND, end % SECOND * 1000000};
+    struct timespec deadline = timespec_after(CLOCK_REALTIME, time);
     if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
         return true;
     pthread_detach(thread);

@@ -22,11 +22,8 @@ static pthread_mutex_t handover = PTHREAD_MUTEX_INITIALIZER;
 
 static void add_once(struct address_list *list, const struct address *address)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        if (address_equal(&list->items[i], address))
-            return;
-    }
-    address_list_add(list, address);
+    if (!address_list_has(list, address))
+        address_list_add(list, address);
 }
 
 bool address_resolve(const struct address *address, struct address_list *list, struct error *error)
