@@ -124,6 +124,16 @@ static inline void reserve_port(void)
     snprintf(head.address, sizeof head.address, "127.0.0.1:%d", ntohs(address.sin_port));
 }
 
+static inline bool has_history(void)
+{
+    AUTO_REQUEST muster_request *request = muster_request_new(MUSTER_EVENTS);
+    muster_watch *watch = muster_watch_open(client, request, &error);
+    assert_works(watch);
+    AUTO_EVENT muster_event *event = muster_watch_next(watch, PATIENCE, NULL);
+    muster_watch_close(watch);
+    return event != NULL;
+}
+
 static inline void start_cluster(void)
 {
     reserve_port();
@@ -132,7 +142,8 @@ static inline void start_cluster(void)
     options = muster_options_new();
     muster_options_set_join(options, "head/admin.join");
     reconnect();
-    wait_until(muster_stale(client) < 0);
+    /* The head answers before its "head-started" is on disk, and a new watch would get that. */
+    wait_until(has_history());
 }
 
 static inline void stop_cluster(void)
