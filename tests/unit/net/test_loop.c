@@ -236,15 +236,9 @@ static void *post_both(void *actors)
     return NULL;
 }
 
-static void stop_the_loop(struct actor *actor)
-{
-    (void)actor;
-    loop_stop(loop);
-}
-
 START_TEST(a_task_that_can_wait_runs_in_order_and_hides_no_wake_up)
 {
-    struct actor actors[] = {actor('a', NULL), actor('b', stop_the_loop)};
+    struct actor actors[] = {actor('a', NULL), actor('b', stop)};
     loop_let_wait(loop, &actors[0].task, true);
     for (int i = 0; i < 200; i++) {
         pthread_t thread;

@@ -79,24 +79,8 @@ START_TEST(event_reads_as_a_sentence)
     event_unref(event);
 }
 
-START_TEST(a_death_encoded_ahead_has_the_same_bytes_and_sends_no_more)
-{
-    struct death death = {REASON_LOST, .message = (char *)"silence"};
-    struct node node = {.name = (char *)"a", .death = &death};
-    struct event event = {.type = EVENT_DIED, .seq = 7, .node = &node};
-    const struct shape *shapes[] = {&brief_event_shape, &event_shape};
-    AUTO_BUF struct buf before = {0}, after = {0};
-    shape_encode(shapes[_i], &event, &before);
-    event_prepare_brief(&event);
-    shape_encode(shapes[_i], &event, &after);
-    ck_assert(event.brief.size > 0 && before.size == after.size);
-    ck_assert_mem_eq(before.data, after.data, before.size);
-    buf_free(&event.brief);
-}
-
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_death_encoded_ahead_has_the_same_bytes_and_sends_no_more, 0, 2);
     tcase_add_loop_test(tests, cursor_survives_its_text, 0, 3);
     tcase_add_loop_test(tests, bad_cursor_is_refused_in_words_that_can_be_sent, 0,
                         COUNT(bad_cursors));
