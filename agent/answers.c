@@ -5,18 +5,14 @@
 #include "common/base/text.h"
 #include "common/wire/json.h"
 
-/* Paths need not be UTF-8, which JSON must be. */
-static json_t *json_of_text(const char *text)
+static json_t *json_if_any(const char *text)
 {
-    if (!text || !text[0])
-        return json_null();
-    AUTO_FREE char *clean = text_clean(text, SIZE_MAX);
-    return json_string(clean);
+    return json_of_text(text && text[0] ? text : NULL);
 }
 
 static json_t *json_of_problem(const struct error *problem)
 {
-    return json_of_text(problem->code ? problem->message : NULL);
+    return json_if_any(problem->code ? problem->message : NULL);
 }
 
 static json_t *json_of_link(muster_client *client)
@@ -24,7 +20,7 @@ static json_t *json_of_link(muster_client *client)
     struct link_status link;
     client_link_status(client, &link);
     return json_pack(
-        "{sb so so so so so}", "connected", link.connected, "address", json_of_text(link.head.text),
+        "{sb so so so so so}", "connected", link.connected, "address", json_if_any(link.head.text),
         "stale_seconds", json_of_duration(link.connected ? 0 : clock_now() - link.away_since),
         "problem", json_of_problem(&link.problem), "heartbeat_seconds",
         json_of_duration(link.heartbeat ? link.heartbeat : NEVER), "reconnect_timeout_seconds",
@@ -34,7 +30,7 @@ static json_t *json_of_link(muster_client *client)
 static void add_label(json_t *self, const char *key, const char *value, const char *source)
 {
     json_object_set_new(json_object_get(self, "labels"), key, json_string(value));
-    json_object_set_new(json_object_get(self, "label_sources"), key, json_of_text(source));
+    json_object_set_new(json_object_get(self, "label_sources"), key, json_if_any(source));
 }
 
 static const char *state_name(enum member_phase phase)
@@ -53,11 +49,11 @@ json_t *answer_self(muster_member *member, const struct agent_settings *settings
 
     json_t *self =
         json_pack("{so ss so ss si ss so so s{} s{} so so}", "id",
-                  json_of_text(node ? node->id : NULL), "name", settings->name, "address",
-                  json_of_text(node ? node->address : address), "version", MUSTER_VERSION, "pid",
+                  json_if_any(node ? node->id : NULL), "name", settings->name, "address",
+                  json_if_any(node ? node->address : address), "version", MUSTER_VERSION, "pid",
                   (int)getpid(), "state", state_name(leaving ? MEMBER_LEAVING : status.phase),
                   "problem", json_of_problem(&status.problem), "state_dir",
-                  json_of_text(state_dir ? state_dir : settings->state_dir), "labels",
+                  json_if_any(state_dir ? state_dir : settings->state_dir), "labels",
                   "label_sources", "resources", json_of_resources(labelling->resources), "head",
                   json_of_link(muster_member_client(member)));
     for (size_t i = 0; i < labels_count(labelling->labels); i++) {

@@ -47,12 +47,13 @@ struct core *reign_core(const struct reign *reign);
 /* Follows every input to the core. */
 void reign_schedule(struct reign *reign);
 
-/* links.c: the connections. The first four are the core's effects. */
-void link_send(void *link, const struct message *message);
+/* links.c: the connections. The first four are the core's effects, which take a link. */
+void link_send(void *context, const struct message *message);
 size_t link_backlog(void *link);
-void link_admit(void *link);
+void link_admit(void *context);
 void link_close(void *link);
-void links_accept(void *server, struct conn *conn);
+/* For the door, with the server as its context. */
+void links_accept(void *context, struct conn *conn);
 /* With no reign, a connection waits after its hello. These two end that. */
 void links_serve_waiting(struct server *server);
 void links_turn_away(struct server *server, const char *leader, const struct error *why);

@@ -39,6 +39,7 @@ static void mark_dirty(muster_call *call)
 static void mark_clean(muster_call *call)
 {
     if (call->dirty)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a dirty call is on that list
         DL_DELETE2(call->client->dirty, call, dirty_prev, dirty_next);
     call->dirty = false;
 }
@@ -66,6 +67,7 @@ static void detach(muster_call *call)
 {
     muster_client *client = call->client;
     mark_clean(call);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an attached call is on that list
     DL_DELETE(client->calls, call);
     call->attached = false;
     call->call = NULL;

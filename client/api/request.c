@@ -230,12 +230,6 @@ void muster_request_set_blocking(muster_request *request, bool blocking)
     request->blocking = blocking;
 }
 
-static void append_quoted(struct buf *out, const char *text)
-{
-    AUTO_FREE char *clean = text_clean(or_empty(text), SIZE_MAX);
-    json_append(out, json_string(clean));
-}
-
 /* Not by way of an object, which would hide a key that is given twice. */
 char *muster_selector_of_map(const char *const keys[], const char *const values[], size_t count)
 {
@@ -243,9 +237,9 @@ char *muster_selector_of_map(const char *const keys[], const char *const values[
     buf_puts(&text, "{");
     for (size_t i = 0; i < count; i++) {
         buf_puts(&text, i ? ", " : "");
-        append_quoted(&text, keys[i]);
+        json_append(&text, json_of_text(or_empty(keys[i])));
         buf_puts(&text, ": ");
-        append_quoted(&text, values[i]);
+        json_append(&text, json_of_text(or_empty(values[i])));
     }
     buf_puts(&text, "}");
     return buf_take(&text);

@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/net/net.h"
 #include "common/process/daemon.h"
+#include "common/wire/json.h"
 
 /* The write fails and says so. Unlike SIG_IGN, a handler does not pass to a program that we run. */
 static void on_broken_pipe(int number)
@@ -131,7 +132,7 @@ static void report(struct run *run, const struct error *error)
         json_t *object = json_pack("{so}", "error",
                                    whole ? json_loads(whole, 0, NULL)
                                          : json_pack("{ss so}", "code", error_names[error->code],
-                                                     "message", output_string(error->message)));
+                                                     "message", json_of_text(error->message)));
         json_object_update_missing(object, run->failure);
         output_json(&run->output, object);
     }

@@ -5,6 +5,12 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 
+json_t *json_of_text(const char *text)
+{
+    AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
+    return clean ? json_string(clean) : json_null();
+}
+
 json_t *json_of_labels(const struct labels *labels)
 {
     json_t *object = json_object();

@@ -8,6 +8,8 @@
 
 #define AUTO_JSON CLEANUP(json_decrefp)
 
+/* Text that may not be UTF-8, such as a path, as a string. NULL is null. */
+json_t *json_of_text(const char *text);
 json_t *json_of_labels(const struct labels *labels);
 json_t *json_of_resources(const struct resources *resources);
 /* A whole number where it is one. */

@@ -12,7 +12,5 @@ bool cluster_down(struct settings *settings, struct line *line, struct buf *out,
 
 /* Appends a line, and takes the reference. */
 void put_json(struct buf *out, json_t *value);
-/* A JSON string of text that may not be UTF-8. */
-json_t *json_of_text(const char *text);
 /* Logs why nothing can be done, unless that is what `last` holds. NULL says that it can again. */
 void tell_wait(char **last, const char *why);

@@ -12,12 +12,6 @@ void put_json(struct buf *out, json_t *value)
     buf_puts(out, "\n");
 }
 
-json_t *json_of_text(const char *text)
-{
-    AUTO_FREE char *clean = text_clean(text, 3 * strlen(text));
-    return json_string(clean);
-}
-
 void tell_wait(char **last, const char *why)
 {
     if (text_equal(*last, why))

@@ -59,14 +59,12 @@ bool route_status(struct visit *visit, struct error *error)
 {
     (void)error;
     const struct freshness *freshness = &visit->freshness;
-    AUTO_FREE char *problem = freshness->problem.code
-                                  ? text_clean(freshness->problem.message, sizeof error->message)
-                                  : NULL;
+    const char *problem = freshness->problem.code ? freshness->problem.message : NULL;
     json_t *status = json_copy(copy_status(visit->site->copy));
     json_object_set_new(status, "connected", json_boolean(freshness->stale < 0));
     json_object_set_new(status, "stale_seconds", json_of_duration(millis_max(freshness->stale, 0)));
     json_object_set_new(status, "stale_since", json_of_time(freshness->stale_since));
-    json_object_set_new(status, "problem", problem ? json_string(problem) : json_null());
+    json_object_set_new(status, "problem", json_of_text(problem));
     json_object_set_new(status, "time", json_of_time(clock_wall()));
     http_answer_json(visit->exchange, status);
     return true;

@@ -207,6 +207,7 @@ static void join_queue(struct guest *guest)
     struct line *queued = &guest->door->queued;
     join_line(guest, queued);
     if (guest->shakes == 1) {
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has just joined that list
         DL_DELETE(queued->guests, guest);
         DL_PREPEND(queued->guests, guest);
     }

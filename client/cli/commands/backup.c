@@ -2,6 +2,7 @@
 
 #include "client/cli/ask.h"
 #include "client/cli/flags.h"
+#include "common/wire/json.h"
 
 static bool back_up(struct run *run, struct error *error)
 {
@@ -17,7 +18,7 @@ static bool back_up(struct run *run, struct error *error)
         return FAIL_ERRNO(error, "cannot find %s, which was just written", path);
 
     if (run->common.json)
-        output_json(&run->output, json_pack("{so sI}", "path", output_string(path), "bytes",
+        output_json(&run->output, json_pack("{so sI}", "path", json_of_text(path), "bytes",
                                             (json_int_t)status.st_size));
     else
         output_line(&run->output, "Wrote %s (%jd bytes). It holds the cluster's secrets.", path,

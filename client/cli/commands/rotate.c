@@ -60,7 +60,7 @@ static bool save_copy(const char *path, const char *text, json_t *answer, struct
         return FAIL_AT(error,
                        "the secret was changed, so copy the new join file from %s on the head",
                        member_text(answer, "path"));
-    json_object_set_new(answer, "output", output_string(path));
+    json_object_set_new(answer, "output", json_of_text(path));
     return true;
 }
 

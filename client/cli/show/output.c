@@ -67,12 +67,6 @@ void output_json(struct output *output, json_t *value)
     output_json_line(output, json_into_text(value));
 }
 
-json_t *output_string(const char *text)
-{
-    AUTO_FREE char *clean = text_clean(text, SIZE_MAX);
-    return json_string(clean);
-}
-
 static bool fail_to_write(struct output *output, struct error *error)
 {
     output->reader_gone = errno == EPIPE;

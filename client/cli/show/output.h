@@ -29,8 +29,6 @@ void output_json_text(struct output *output, const char *json);
 /* The same as a whole line. These two take what they are given. */
 void output_json_line(struct output *output, char *json);
 void output_json(struct output *output, json_t *value);
-/* A JSON string of text that may not be UTF-8, such as a path. */
-json_t *output_string(const char *text);
 
 /* Writes what is pending. That is dropped even if this fails. */
 bool output_flush(struct output *output, struct error *error);

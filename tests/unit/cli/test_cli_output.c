@@ -25,7 +25,7 @@ END_TEST
 
 START_TEST(a_path_need_not_be_utf8)
 {
-    AUTO_JSON json_t *path = output_string("caf\xe9");
+    AUTO_JSON json_t *path = json_of_text("caf\xe9");
     ck_assert_str_eq(json_string_value(path), "caf\xef\xbf\xbd");
 }
 END_TEST
