@@ -1,6 +1,7 @@
 #include "common/net/net.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -16,7 +17,7 @@ enum {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool started;
+static bool started, is_server;
 /* The certificate last pinned, kept parsed: a process nearly always knows only one. */
 static char *pinned_text;
 static nng_tls_config *pinned;
@@ -30,6 +31,7 @@ size_t net_descriptor_limit(void)
 
 size_t net_prepare_server(void)
 {
+    is_server = true;
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
         limit.rlim_cur = limit.rlim_max;
@@ -47,6 +49,16 @@ size_t net_prepare_server(void)
     return allowed;
 }
 
+/*
+ * Each frame wakes two of nng's threads. As batch threads they do not cut in on the loop when they
+ * share its core, and so each takes several frames at a time. They inherit the policy.
+ */
+static void swap_policy(int from, int to)
+{
+    if (is_server && sched_getscheduler(0) == from)
+        sched_setscheduler(0, to, &(struct sched_param){0});
+}
+
 static int start_nng(void)
 {
 #if NNG_MINOR_VERSION >= 7
@@ -58,9 +70,12 @@ static int start_nng(void)
 #endif
     /* nng starts all its threads in the first call that needs any. */
     sigset_t before = signals_block();
+    int policy = sched_getscheduler(0);
+    swap_policy(SCHED_OTHER, SCHED_BATCH);
     nng_aio *aio = NULL;
     int cause = nng_aio_alloc(&aio, NULL, NULL);
     nng_aio_free(aio);
+    swap_policy(SCHED_BATCH, policy);
     signals_restore(&before);
     return cause;
 }

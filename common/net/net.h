@@ -8,7 +8,8 @@
 
 /*
  * For a program that will hold many connections, before it starts any thread: raises the limit on
- * descriptors as far as allowed, and grows their table. Returns the limit.
+ * descriptors as far as allowed, grows their table, and has nng favour throughput. Returns the
+ * limit.
  */
 size_t net_prepare_server(void);
 /* How many descriptors the process may have open. */

@@ -49,7 +49,7 @@ class Fleet:
         assert self.swarm.mark()["goodbyes"] == count
         return (cpu_seconds(self.server) - before) / count
 
-    def broadcasts(self, rounds=9):
+    def broadcasts(self, rounds=15):
         """For each, from one node's goodbye until the last of the others has heard."""
         times = []
         for _ in range(rounds):
