@@ -66,14 +66,6 @@ static struct node *dead_node(struct query *query, const struct change *row)
     return node;
 }
 
-static bool wants_death(const struct query *query, const struct node *node)
-{
-    const struct request *request = &query->request;
-    return node->death && (!request->reason || request->reason == node->death->reason) &&
-           !(request->unexpected && node->death->expected) &&
-           selector_matches(query->selector, node->labels);
-}
-
 static bool take_death(void *context, const struct change *row)
 {
     struct scan *scan = context;
@@ -82,7 +74,7 @@ static bool take_death(void *context, const struct change *row)
     if (!node)
         return false;
     query->seq = row->seq;
-    if (!wants_death(query, node)) {
+    if (!death_matches(node, query->request.reason, query->request.unexpected, query->selector)) {
         node_unref(node);
         return has_room(scan);
     }

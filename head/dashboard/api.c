@@ -72,11 +72,8 @@ bool route_status(struct visit *visit, struct error *error)
 
 static bool wants_death(const struct parameters *asked, const struct node *node)
 {
-    const struct death *death = node->death;
-    return death && death->time >= asked->since &&
-           (!asked->reason || asked->reason == death->reason) &&
-           !(asked->unexpected && death->expected) &&
-           selector_matches(asked->selector, node->labels);
+    return death_matches(node, asked->reason, asked->unexpected, asked->selector) &&
+           node->death->time >= asked->since;
 }
 
 static void add_dead(const struct visit *visit, void (*source)(const struct copy *, node_list *),
