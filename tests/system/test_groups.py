@@ -344,15 +344,17 @@ def test_a_dropped_groups_generations_are_not_used_again(cluster, head, muster, 
         assert next_where(group, lambda info: info.rank == 0).generation > 1
 
 
-@pytest.mark.parametrize("end", [{"member": "a" * 32}, {"close": True}], ids=["left", "closed"])
-def test_a_request_that_was_held_up_on_an_old_connection_seats_nobody(cluster, head, end):
+@pytest.mark.parametrize("end, held_up", [
+    ({"member": "a" * 32}, 1), ({"member": "a" * 32}, 3), ({"close": True}, 1),
+], ids=["left", "left-while-dialling", "closed"])
+def test_a_request_that_was_held_up_on_an_old_connection_seats_nobody(cluster, head, end, held_up):
     cluster.start_agent("a")
     old, new = head.connect("user"), head.connect("user")
     new.request("group", key="a" * 32, name="job", node="a", copy=2)
     wait_until(lambda: [group["state"] for group in cluster.json("groups")] == ["running"])
     head.connect("user").request("regroup", key="b" * 32, name="job", **end)
     wait_until(lambda: not cluster.json("groups")[0]["members"])
-    old.request("group", key="a" * 32, name="job", node="a", copy=1)
+    old.request("group", key="a" * 32, name="job", node="a", copy=held_up)
     assert old.expect("error")["id"] == 1
     assert cluster.json("groups")[0]["generation"] == 1
 

@@ -11,6 +11,9 @@ enum {
     MOST_AHEAD = 1 << 20
 };
 
+/* Once a member has left, every copy of its request that is still on its way is too old. */
+#define NO_MORE_COPIES INT64_MAX
+
 static const struct error displaced = {ERROR_REFUSED, "that request has been sent again since"};
 
 static struct kept_group *find(const struct groups *groups, const char *name)
@@ -108,21 +111,21 @@ static bool fail_closed(const struct group_state *state, int64_t run, struct err
 
 static struct seat *find_seat(const struct kept_group *group, const char *id)
 {
-    struct seat *seat = group->seats;
+    struct seat *seat = group ? group->seats : NULL;
     while (seat && strcmp(seat->member->id, id) != 0)
         seat = seat->next;
     return seat;
 }
 
 static bool may_attend(const struct kept_group *group, const struct attendee *attendee,
-                       const struct group_rules *rules, struct error *error)
+                       const struct seat *seat, const struct group_rules *rules,
+                       struct error *error)
 {
     const struct group_arguments *given = &attendee->request->group;
     if (given->run && given->run < group->state->run)
         return fail_closed(group->state, given->run, error);
     if (!check_owner(group, attendee->peer, error) || !check_rules(group, rules, error))
         return false;
-    const struct seat *seat = find_seat(group, attendee->request->key);
     /* What was held up on an old connection may be read after what followed it on a new one. */
     if (seat && given->copy < seat->copy) {
         *error = displaced;
@@ -158,10 +161,10 @@ static void turn_away(struct seat *seat, const struct error *error)
     attendee->listener->fail(attendee, error);
 }
 
-static void take_seat(struct kept_group *group, struct attendee *attendee)
+/* `seat` is the one that it has, or NULL. */
+static void take_seat(struct kept_group *group, struct seat *seat, struct attendee *attendee)
 {
     const struct request *request = attendee->request;
-    struct seat *seat = find_seat(group, request->key);
     if (!seat) {
         struct group_member *member = shape_new(&group_member_shape);
         memcpy(member->id, request->key, TOKEN_SIZE);
@@ -189,15 +192,15 @@ bool groups_attend(struct groups *groups, struct attendee *attendee, struct erro
     if (given->seen - MOST_AHEAD > (group ? group->state->generation : groups->floor) ||
         given->run - MOST_AHEAD > (group ? group->state->run : 0))
         return FAIL(error, ERROR_INVALID, "the group has not had that many generations");
-    bool has_seat = group && find_seat(group, attendee->request->key);
-    if (!has_seat && seat_was_vacated(groups, attendee->request)) {
+    struct seat *seat = find_seat(group, attendee->request->key);
+    if (!seat && seat_was_vacated(groups, attendee->request)) {
         *error = displaced;
         return false;
     }
-    if (groups->seat_count >= LIMIT_SEATS && !has_seat)
+    if (groups->seat_count >= LIMIT_SEATS && !seat)
         return FAIL(error, ERROR_REFUSED, "groups have %d members in all, which is their limit",
                     LIMIT_SEATS);
-    if (!(group ? may_attend(group, attendee, &rules, error) : make_room(groups, error)))
+    if (!(group ? may_attend(group, attendee, seat, &rules, error) : make_room(groups, error)))
         return false;
 
     if (!group) {
@@ -211,7 +214,7 @@ bool groups_attend(struct groups *groups, struct attendee *attendee, struct erro
         group_store(group);
     }
     catch_up(group, given);
-    take_seat(group, attendee);
+    take_seat(group, seat, attendee);
     groups->context->effort += group->seat_count / 8;
     return true;
 }
@@ -236,6 +239,7 @@ void groups_leave(struct attendee *attendee)
 static void note_leaving(struct seat *seat)
 {
     seat->left = true;
+    seat->copy = NO_MORE_COPIES;
     turn_away(seat, &(struct error){ERROR_CANCELLED, "this member has left"});
     group_review_soon(seat->group);
 }
@@ -244,16 +248,17 @@ bool groups_regroup(struct groups *groups, const struct peer *peer,
                     const struct group_arguments *given, struct error *error)
 {
     struct kept_group *group = find(groups, given->name);
-    if (given->member && !(group && find_seat(group, given->member)))
-        seat_note_vacated(groups, given->member, INT64_MAX);
+    struct seat *leaver = given->member ? find_seat(group, given->member) : NULL;
+    if (given->member && !leaver)
+        seat_note_vacated(groups, given->member, NO_MORE_COPIES);
     if (!group)
         return FAIL(error, ERROR_NOT_FOUND, "there is no group %s", text_quote(given->name).text);
-    if (given->member && !find_seat(group, given->member))
+    if (given->member && !leaver)
         return true;
     if (!check_owner(group, peer, error))
         return false;
-    if (given->member) {
-        note_leaving(find_seat(group, given->member));
+    if (leaver) {
+        note_leaving(leaver);
         return true;
     }
     struct group_state *state = group->state;
