@@ -3,6 +3,9 @@
 
 #include "common/model/node.h"
 
+/* A node's own drain has this tag while an operator's has the place of the one without. */
+#define DRAIN_TAG_SELF "self"
+
 /* Whether a drain may have this reason. */
 bool drain_reason_check(enum reason reason, struct error *error);
 bool drain_reason_name_check(const char *word, struct error *error);

@@ -4,9 +4,6 @@
 #include "common/base/text.h"
 #include "common/limits.h"
 
-/* A node's own drain has this tag while an operator's has the place of the one without. */
-#define OWN_TAG "self"
-
 /* A first drain is always taken, and so is a first preemption: it may be the cloud's notice. */
 static bool check_share(struct membership *members, struct life *life, enum reason wanted,
                         struct error *error)
@@ -45,7 +42,7 @@ static bool check_tag(const struct membership *members, const struct node *node,
                     node->name, drain->tag);
     size_t tagged = shown.count - (drains_find(&shown, NULL) != NULL);
     int most = drain->own ? LIMIT_OWN_DRAINS : LIMIT_DRAINS;
-    return old[0] || tagged < (size_t)most || text_equal(drain->tag, OWN_TAG) ||
+    return old[0] || tagged < (size_t)most || text_equal(drain->tag, DRAIN_TAG_SELF) ||
            FAIL(error, ERROR_REFUSED, "node %s has %d drains with tags already: lift one first",
                 node->name, most);
 }
@@ -83,7 +80,7 @@ static bool must_stand_aside(const struct membership *members, const struct node
     drain_list lists[] = {node_drains(node), marks_drains(members, node->name)};
     for (size_t i = 0; i < COUNT(lists); i++) {
         const struct drain *plain = drains_find(&lists[i], NULL);
-        const struct drain *aside = drains_find(&lists[i], OWN_TAG);
+        const struct drain *aside = drains_find(&lists[i], DRAIN_TAG_SELF);
         if ((plain && !plain->own) || (aside && aside->own))
             return true;
     }
@@ -93,8 +90,8 @@ static bool must_stand_aside(const struct membership *members, const struct node
 bool drains_check(struct membership *members, const node_list *nodes, const struct drain *drain,
                   struct error *error)
 {
-    if (!drain->own && text_equal(drain->tag, OWN_TAG))
-        return FAIL(error, ERROR_INVALID, "the tag " OWN_TAG " is for a node's own drains");
+    if (!drain->own && text_equal(drain->tag, DRAIN_TAG_SELF))
+        return FAIL(error, ERROR_INVALID, "the tag " DRAIN_TAG_SELF " is for a node's own drains");
     if (!drain->own && drain->reason == REASON_MAINTENANCE && !marks_have_room(members, error))
         return false;
     for (size_t i = 0; i < nodes->count; i++) {
@@ -109,7 +106,7 @@ bool drains_begin(struct membership *members, const node_list *nodes, const stru
 {
     struct drain copy = *asked, *drain = &copy;
     if (drain->own && !drain->tag && must_stand_aside(members, nodes->items[0]))
-        drain->tag = (char *)OWN_TAG;
+        drain->tag = (char *)DRAIN_TAG_SELF;
     if (!drains_check(members, nodes, drain, error))
         return false;
     for (size_t i = 0; i < nodes->count; i++) {
@@ -132,7 +129,7 @@ static void list_meant(const struct node *node, struct lifting lifting, drain_li
             const struct drain *drain = drains.items[i];
             if (text_equal(drain->tag, node->drain->tag) == last &&
                 (lifting.all_tags || text_equal(drain->tag, lifting.tag) ||
-                 (!lifting.tag && text_equal(drain->tag, OWN_TAG))))
+                 (!lifting.tag && text_equal(drain->tag, DRAIN_TAG_SELF))))
                 APPEND(meant->items, meant->count, (struct drain *)drain);
         }
     }
@@ -183,6 +180,6 @@ bool drains_lift(struct membership *members, const char *name, struct lifting li
     bool marked =
         lifting.all_tags ? marks_remove(members, name) : marks_lift(members, name, lifting.tag);
     if (!lifting.tag)
-        marked |= marks_lift(members, name, OWN_TAG);
+        marked |= marks_lift(members, name, DRAIN_TAG_SELF);
     return (life && lift_from_life(members, life, lifting, false) > 0) || marked;
 }

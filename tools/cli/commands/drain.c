@@ -166,7 +166,7 @@ static const json_t *operators_drain(const struct settings *settings, const json
 {
     if (!settings->targets.self || settings->tag)
         return NULL;
-    bool stood_aside = find_drain(&(struct settings){.tag = (char *)"self"}, now, true);
+    bool stood_aside = find_drain(&(struct settings){.tag = (char *)DRAIN_TAG_SELF}, now, true);
     return stood_aside ? find_drain(&(struct settings){0}, now, true) : NULL;
 }
 
