@@ -94,6 +94,7 @@ void commands_describe(struct buf *out)
         buf_printf(out, "  %-11s %s\n", row->command->name, row->command->brief);
     }
     buf_puts(out, "\n`muster help COMMAND` shows its options, and `muster --version` the version.\n"
+                  "The bridges to schedulers are separate: muster-slurm and muster-kubernetes.\n"
                   "\nExample:\n"
                   "  muster head &\n"
                   "  muster agent --labels zone=eu-1,gpu=h100 &\n"
