@@ -63,8 +63,8 @@ def test_every_list_has_every_form_and_the_guide_has_every_column(cluster, fleet
     cluster.cli("condition", "ecc", "warning", "gpu1")
     cluster.cli("place", "--ttl=1h", "--name=eval")
     for words in LISTS:
-        listed = cluster.cli(*words, "--columns=help", status=2).stderr.partition("columns are")[2]
-        columns = re.findall(r" ([a-z-]+)(?=,|\n)", listed.partition(" and the key")[0])
+        listed = cluster.cli(*words, "--columns=help").stdout
+        columns = re.findall(r"(?:^| )([a-z-]+)(?=,|\n)", listed.partition(" and the key")[0])
         assert len(columns) > 5 and [name for name in columns if f"`{name}`" not in GUIDE] == []
         every = ["--columns", ",".join(columns), "--sort", ",".join(columns)]
         table = cluster.cli(*words, *every).stdout.splitlines()

@@ -187,7 +187,7 @@ int main(int argc, char *argv[])
 
     struct run run = {.output.fd = STDOUT_FILENO};
     struct error error = {0};
-    bool done = dispatch(&run, argv + (argc > 0), &error);
+    bool done = dispatch(&run, argv + (argc > 0), &error) || run.output.complete;
     ask_hang_up(&run);
     /* A reader that has gone, such as head(1), has had all that it wanted. */
     done = (done && output_flush(&run.output, &error)) || run.output.reader_gone;

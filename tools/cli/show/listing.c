@@ -88,17 +88,14 @@ static struct text_list column_names(const struct listing_kind *kind)
     return names;
 }
 
-static bool refuse_column(const struct listing_kind *kind, const char *name, struct error *error)
+static char *all_columns(const struct listing_kind *kind)
 {
-    AUTO_BUF struct buf all = {0};
+    struct buf all = {0};
     for (const struct listing_column *column = kind->columns; column->name; column++)
         buf_printf(&all, "%s%s%s", all.size ? ", " : "", column->name,
                    takes_key(column) ? "NAME" : "");
     buf_puts(&all, kind->labels ? ", and the key of any label" : "");
-    if (text_equal(name, "help"))
-        return FAIL(error, ERROR_INVALID, "the columns are %s", all.data);
-    return FAIL(error, ERROR_INVALID, "%s is no column; there are %s", text_quote(name).text,
-                all.data);
+    return all.data;
 }
 
 static bool resolve(const struct listing_kind *kind, struct pick *pick, struct error *error)
@@ -118,8 +115,11 @@ static bool resolve(const struct listing_kind *kind, struct pick *pick, struct e
     }
     pick->doubtful = !text_begins(pick->name, LABEL_PREFIX);
     pick->key = pick->name + (pick->doubtful ? 0 : strlen(LABEL_PREFIX));
-    return (kind->labels && !text_equal(pick->name, "help") && label_key_check(pick->key, NULL)) ||
-           refuse_column(kind, pick->name, error);
+    if (kind->labels && label_key_check(pick->key, NULL))
+        return true;
+    AUTO_FREE char *all = all_columns(kind);
+    return FAIL(error, ERROR_INVALID, "%s is no column; there are %s", text_quote(pick->name).text,
+                all);
 }
 
 static bool pick_one(struct listing *listing, const char *name, bool to_sort, struct error *error)
@@ -213,6 +213,12 @@ struct listing *listing_open(const struct listing_kind *kind,
     static const struct listing_settings usual = {0};
     settings = settings ? settings : &usual;
     assert(kind->json || !settings->json);
+    if (text_equal(settings->columns, "help") || text_equal(settings->sort, "help")) {
+        AUTO_FREE char *all = all_columns(kind);
+        output_line(output, "%s", all);
+        output->complete = true;
+        return NULL;
+    }
     struct listing *listing = NEW(struct listing);
     *listing =
         (struct listing){kind, output, settings->form, settings->json, .names = json_object()};

@@ -69,7 +69,8 @@ struct listing;
 
 /*
  * Checks the settings, so call it before asking the head. ERROR_INVALID names the option. With NULL
- * for `settings` it makes the usual table, and cannot fail.
+ * for `settings` it makes the usual table, and cannot fail. For `--columns help` it completes the
+ * output, and returns NULL.
  */
 struct listing *listing_open(const struct listing_kind *kind,
                              const struct listing_settings *settings, struct output *output,

@@ -17,6 +17,7 @@ struct output {
     int fd;
     struct buf pending; /* append to it, then flush */
     bool reader_gone;   /* the pipe was closed, which is no fault of ours */
+    bool complete;      /* it holds the whole answer, so a command that gives up has succeeded */
 };
 
 /* Asks anew each time, since a window can be resized. */
