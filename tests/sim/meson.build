@@ -49,7 +49,7 @@ if get_option('b_sanitize') == 'none'
 endif
 test('soak-planted', plant, args: build_root, depends: simulate, suite: 'soak', timeout: 7200)
 
-foreach name : ['enrolment', 'health', 'parts', 'scenarios', 'seeds']
+foreach name : ['enrolment', 'health', 'parts', 'quick_nodes', 'scenarios', 'seeds']
   program = executable('test_' + name, 'test_' + name + '.c',
     link_with: unit_main,
     dependencies: [sim, check],

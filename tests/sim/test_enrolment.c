@@ -2,20 +2,9 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "tests/sim/checks/checks.h"
-#include "tests/sim/seed.h"
-#include "tests/sim/world/errands.h"
-#include "tests/sim/world/head.h"
-#include "tests/unit/unit.h"
+#include "tests/sim/timeline.h"
 
-static struct world *world;
 static struct machine *desk;
-
-static void run(millis duration)
-{
-    world_run(world, duration);
-    ck_assert_msg(!world->broken, "%s: %s", world->broken, world->complaint);
-}
 
 static void ask(enum operation op, struct token_arguments given)
 {
@@ -26,11 +15,8 @@ static void ask(enum operation op, struct token_arguments given)
 /* With an enrolment token for so many machines. */
 static void begin(int seed, int64_t uses)
 {
-    world = world_new(&default_settings, (uint64_t)seed, getenv("TRACE") != NULL);
-    world->truth->healing = true; /* so that the desk runs no errands of its own */
-    desk = machine_new(world, NULL);
-    desk->places = true;
-    machine_start(desk, 0);
+    begin_world(&default_settings, seed);
+    desk = start_idle_desk();
     run(SECOND);
     ask(OP_TOKEN, (struct token_arguments){(char *)"rollout", (char *)"enrol", .uses = uses});
 }

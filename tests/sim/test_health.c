@@ -1,32 +1,17 @@
 /* Exact timelines of conditions, the breaker and repeat offenders, with every check running. */
-#include <stdio.h>
 #include <string.h>
 
 #include "common/base/text.h"
-#include "tests/sim/checks/checks.h"
-#include "tests/sim/seed.h"
-#include "tests/sim/world/errands.h"
-#include "tests/sim/world/head.h"
-#include "tests/unit/unit.h"
-
-static struct world *world;
-
-static void run(millis duration)
-{
-    world_run(world, duration);
-    ck_assert_msg(!world->broken, "%s: %s", world->broken, world->complaint);
-}
+#include "tests/sim/timeline.h"
 
 /* Machines n0, n1 and so on. The first four are in zone 0, and the others in zone 1. */
 static void begin(int count, int64_t quarantine)
 {
     struct settings settings = default_settings;
     settings.quarantine = quarantine;
-    world = world_new(&settings, 1, getenv("TRACE") != NULL);
+    begin_world(&settings, 1);
     for (int i = 0; i < count; i++) {
-        char name[16];
-        snprintf(name, sizeof name, "n%d", i);
-        machine_new(world, name)->zone = i >= 4;
+        numbered_machine(i)->zone = i >= 4;
         machine_start(world->machines[i], 0);
     }
     run(3 * SECOND);
@@ -68,14 +53,6 @@ static void expect(const char *name, const char *expected)
     ck_assert_str_eq(found.data, expected);
 }
 
-static int count_events(enum event_type type)
-{
-    int count = 0;
-    for (size_t i = 0; i < world->truth->log_count; i++)
-        count += world->truth->log[i].event->type == type;
-    return count;
-}
-
 static void cut_power(const char *which)
 {
     for (size_t i = 0; which[i]; i++) {
@@ -101,10 +78,10 @@ START_TEST(the_breaker_holds_through_a_restart_and_a_fleet_that_recovers)
         run(2 * SECOND);
     }
     expect("gpu", ".......b");
-    ck_assert_int_eq(count_events(EVENT_BREAKER), 1);
+    ck_assert_uint_eq(count_events(EVENT_BREAKER), 1);
     run(30 * SECOND);
     expect("gpu", ".......F");
-    ck_assert_int_eq(count_events(EVENT_BREAKER), 2);
+    ck_assert_uint_eq(count_events(EVENT_BREAKER), 2);
     end();
 }
 END_TEST
@@ -192,15 +169,6 @@ START_TEST(a_condition_that_flaps_adds_little_history_and_ends_up_right)
     end();
 }
 END_TEST
-
-/* The machine from which an operator gives orders. */
-static struct machine *start_desk(void)
-{
-    struct machine *desk = machine_new(world, NULL);
-    desk->places = true;
-    machine_start(desk, 0);
-    return desk;
-}
 
 START_TEST(what_an_operator_clears_during_a_cut_stays_cleared)
 {

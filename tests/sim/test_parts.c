@@ -2,40 +2,23 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tests/sim/checks/checks.h"
-#include "tests/sim/seed.h"
-#include "tests/sim/world/errands.h"
-#include "tests/sim/world/head.h"
-#include "tests/unit/unit.h"
+#include "tests/sim/timeline.h"
 
 enum {
     NODES = 15
 };
 
-static struct world *world;
 static struct machine *desk;
-
-static void run(millis duration)
-{
-    world_run(world, duration);
-    ck_assert_msg(!world->broken, "%s: %s", world->broken, world->complaint);
-}
 
 static void begin(int seed)
 {
     struct settings settings = default_settings;
     settings.slice = 2;
     settings.latency = 2;
-    world = world_new(&settings, (uint64_t)seed, getenv("TRACE") != NULL);
-    world->truth->healing = true; /* so that the desk runs no errands of its own */
-    desk = machine_new(world, NULL);
-    desk->places = true;
-    machine_start(desk, 0);
-    for (int i = 0; i < NODES; i++) {
-        char name[16];
-        snprintf(name, sizeof name, "n%d", i);
-        machine_start(machine_new(world, name), 0);
-    }
+    begin_world(&settings, seed);
+    desk = start_idle_desk();
+    for (int i = 0; i < NODES; i++)
+        machine_start(numbered_machine(i), 0);
     run(SECOND);
 }
 
@@ -97,9 +80,8 @@ START_TEST(a_later_change_does_not_overtake_it)
     drain_all(NULL);
     errand_ask(desk->process, &(struct request){.op = OP_UNDRAIN, .drain.node = (char *)"n7"});
     run(SECOND);
-    const struct event *last = world->truth->log[world->truth->log_count - 1].event;
     ck_assert_int_eq(world->errands[0]->drain_events, NODES);
-    ck_assert_int_eq(last->type, EVENT_UNDRAINED);
+    ck_assert_int_eq(last_event()->type, EVENT_UNDRAINED);
     world_free(world);
 }
 END_TEST

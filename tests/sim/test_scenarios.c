@@ -1,24 +1,13 @@
 /* Exact timelines in the simulated world, with every check running. */
-#include "tests/sim/checks/checks.h"
-#include "tests/sim/seed.h"
-#include "tests/sim/world/errands.h"
-#include "tests/sim/world/head.h"
+#include "tests/sim/timeline.h"
 #include "tests/sim/world/network.h"
-#include "tests/unit/unit.h"
 
-static struct world *world;
 static struct machine *machine;
-
-static void run(millis duration)
-{
-    world_run(world, duration);
-    ck_assert_msg(!world->broken, "%s: %s", world->broken, world->complaint);
-}
 
 /* A head and one machine, on which nothing runs yet. */
 static void begin(struct settings settings, int seed)
 {
-    world = world_new(&settings, (uint64_t)seed, getenv("TRACE") != NULL);
+    begin_world(&settings, seed);
     machine = machine_new(world, "n0");
     machine->next_ending.boot = machine->boot;
 }
@@ -30,28 +19,12 @@ static void begin_joined(struct settings settings, int seed)
     run(world_between(world, 2 * SECOND, 3 * SECOND));
 }
 
-/* Heals the world. `expected` is the log's deaths and amendments, as in "lost partitioned ". */
-static void end(const char *expected)
-{
-    check_healing(world);
-    run(0);
-    AUTO_BUF struct buf verdicts = {0};
-    for (size_t i = 0; i < world->truth->log_count; i++) {
-        const struct node *node = world->truth->log[i].event->node;
-        if (node && node->death)
-            buf_printf(&verdicts, "%s%s%s ", reason_names[node->death->reason],
-                       node->death->cause ? ":" : "", cause_names[node->death->cause]);
-    }
-    ck_assert_str_eq(buf_text(&verdicts), expected);
-    world_free(world);
-}
-
 START_TEST(a_cut_of_seven_seconds_never_kills)
 {
     for (int seed = 0; seed < 100; seed++) {
         begin_joined(default_settings, seed);
         host_cut(world, &machine->host, _i != 1, _i != 2, 7 * SECOND);
-        end("");
+        end_with("");
     }
 }
 END_TEST
@@ -73,7 +46,7 @@ START_TEST(a_proxy_that_closes_and_then_swallows_connections_for_seven_seconds_n
                     connection_black_hole(dialled);
             }
         }
-        end("");
+        end_with("");
     }
 }
 END_TEST
@@ -88,7 +61,7 @@ START_TEST(a_long_absence_is_explained_on_return)
     host_pause(world, &machine->host, 20 * SECOND, true);
     run(30 * SECOND);
     machine_lose_power(machine, 20 * SECOND);
-    end("lost partitioned lost frozen lost frozen lost rebooted ");
+    end_with("lost partitioned lost frozen lost frozen lost rebooted ");
 }
 END_TEST
 
@@ -102,7 +75,7 @@ START_TEST(dials_that_hang_do_not_crowd_out_new_ones)
     for (int seed = 0; seed < 20; seed++) {
         begin_joined(settings, seed);
         head_restart(world->head, HEAD_CRASHES, world_between(world, 2 * SECOND, 6 * SECOND));
-        end("");
+        end_with("");
     }
 }
 END_TEST
@@ -116,7 +89,7 @@ START_TEST(a_node_that_waits_at_a_busy_door_seldom_dials_again)
         run(4 * SECOND);
         size_t waiting = world->head->door_count - world->head->door_first;
         ck_assert_msg(waiting == 1, "%zu dials wait", waiting);
-        end("");
+        end_with("");
     }
 }
 END_TEST
@@ -133,7 +106,7 @@ START_TEST(a_restarted_agent_does_not_wait_out_a_short_timeout_on_a_dial_that_ha
     run(60);
     for (size_t i = 0; i < world->connection_count; i++)
         connection_black_hole(world->connections[i]);
-    end("");
+    end_with("");
 }
 END_TEST
 
@@ -144,7 +117,7 @@ START_TEST(a_node_that_never_returns_dies_before_one_that_returned_and_fell_sile
     struct machine *second = machine_new(world, "n1");
     machine_start(second, 0);
     for (int i = 2; i < 8; i++)
-        machine_start(machine_new(world, (char[]){'n', (char)('0' + i), 0}), 0);
+        machine_start(numbered_machine(i), 0);
     run(SECOND);
     for (size_t i = 2; i < world->machine_count; i++)
         host_pause(world, &world->machines[i]->host, 1600, false);
@@ -155,7 +128,7 @@ START_TEST(a_node_that_never_returns_dies_before_one_that_returned_and_fell_sile
     head_slow_door(world->head, 400, 2 * SECOND);
     run(8600);
     ck_assert_ptr_nonnull(last_to_die(world, "n0"));
-    end("lost lost ");
+    end_with("lost lost ");
 }
 END_TEST
 
@@ -178,7 +151,7 @@ START_TEST(a_ticket_key_outlasts_a_restart_and_is_replaced_in_time)
     }
     for (size_t i = 0; i < COUNT(stored); i++)
         identity_free(stored[i]);
-    end("");
+    end_with("");
 }
 END_TEST
 
@@ -199,7 +172,7 @@ START_TEST(events_from_the_head_do_not_show_that_it_hears_us)
             machine_relabel(restless, i % ZONES);
             run(1500);
         }
-        end("");
+        end_with("");
     }
 }
 END_TEST
@@ -213,7 +186,7 @@ START_TEST(a_life_first_offered_after_a_reboot_can_say_goodbye)
     machine_lose_power(machine, 2 * SECOND);
     run(20 * SECOND);
     machine_leave(machine, REASON_STOPPED, false, NEVER);
-    end("stopped ");
+    end_with("stopped ");
 }
 END_TEST
 
@@ -229,7 +202,7 @@ START_TEST(a_claim_that_was_held_up_is_no_account_of_the_death)
             run(1);
         host_cut(world, &machine->host, false, true, 10 * SECOND);
         host_cut(world, &machine->host, true, false, 20 * SECOND);
-        end("crashed partitioned ");
+        end_with("crashed partitioned ");
     }
 }
 END_TEST
@@ -247,7 +220,7 @@ START_TEST(an_exit_report_that_comes_after_the_restart_explains_nothing)
         while (!machine->process || !machine->process->truth.held || reporters->server.read)
             run(1);
         machine_lose_power(machine, NEVER);
-        end("lost ");
+        end_with("lost ");
     }
 }
 END_TEST
@@ -262,7 +235,7 @@ START_TEST(an_agent_gives_no_account_of_a_life_that_only_its_copy_lived)
     machine_start(copy, 0);
     run(SECOND);
     machine_lose_power(copy, NEVER);
-    end("lost ");
+    end_with("lost ");
 }
 END_TEST
 
@@ -278,7 +251,7 @@ START_TEST(a_late_acceptance_is_no_answer_to_a_later_claim)
         host_cut(world, &machine->host, false, true, 14 * SECOND);
         run(11 * SECOND);
         machine_relabel(machine, 2);
-        end("lost partitioned ");
+        end_with("lost partitioned ");
     }
 }
 END_TEST
@@ -292,7 +265,7 @@ START_TEST(an_accepted_change_of_labels_is_contact)
         host_cut(world, &machine->host, true, true, MINUTE);
         run(9800);
         machine_leave(machine, REASON_STOPPED, false, MINUTE);
-        end("lost stopped ");
+        end_with("lost stopped ");
     }
 }
 END_TEST
@@ -310,26 +283,16 @@ START_TEST(a_newcomer_is_heard_while_its_second_claim_waits_for_the_store)
         machine_start(machine, 0);
         run(SECOND);
         connection_black_hole(world->connections[machine->process->truth.current->number]);
-        end("");
+        end_with("");
     }
 }
 END_TEST
 
 static void add_machines(int count)
 {
-    for (int i = 1; i <= count; i++) {
-        AUTO_FREE char *name = xasprintf("n%d", i);
-        machine_start(machine_new(world, name), 0);
-    }
+    for (int i = 1; i <= count; i++)
+        machine_start(numbered_machine(i), 0);
     run(5 * SECOND);
-}
-
-static size_t count_events(enum event_type type)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < world->truth->log_count; i++)
-        count += world->truth->log[i].event->type == type;
-    return count;
 }
 
 START_TEST(a_proxy_that_closes_every_connection_kills_nobody)
@@ -340,7 +303,7 @@ START_TEST(a_proxy_that_closes_every_connection_kills_nobody)
         host_lose_proxy(world, &world->machines[i]->host, 20 * SECOND);
     run(20 * SECOND);
     ck_assert_uint_eq(count_events(EVENT_HOLD), 1);
-    end("");
+    end_with("");
 }
 END_TEST
 
@@ -352,7 +315,7 @@ START_TEST(a_shutdown_deep_in_an_outage_of_the_head_counts)
         machine_kill(machine, KILL_UNREPORTED, 1);
     run(30 * SECOND);
     machine_leave(machine, REASON_SHUTDOWN, false, 2 * MINUTE);
-    end("lost shutdown ");
+    end_with("lost shutdown ");
 }
 END_TEST
 
@@ -367,7 +330,7 @@ START_TEST(a_node_that_flaps_adds_little_history_and_ends_up_right)
     }
     ck_assert_uint_lt(count_events(EVENT_UPDATED), 50);
     run(MINUTE);
-    end("");
+    end_with("");
 }
 END_TEST
 
@@ -388,17 +351,9 @@ START_TEST(a_head_that_is_short_of_descriptors_keeps_the_lives_that_it_knows)
 }
 END_TEST
 
-static const struct event *last_event(void)
-{
-    return world->truth->log[world->truth->log_count - 1].event;
-}
-
 static void ask_as_admin(struct request request)
 {
-    struct machine *admin = machine_new(world, NULL);
-    admin->places = true;
-    world->truth->healing = true; /* so that it runs no errands of its own */
-    machine_start(admin, 0);
+    struct machine *admin = start_idle_desk();
     run(SECOND);
     errand_ask(admin->process, &request);
     run(SECOND);
@@ -415,7 +370,7 @@ START_TEST(a_drain_follows_a_machine_to_a_new_name)
     machine_start(renamed, 0);
     run(SECOND);
     ck_assert(last_event()->type == EVENT_JOINED && last_event()->node->drain);
-    end("lost ");
+    end_with("lost ");
 }
 END_TEST
 
@@ -433,7 +388,7 @@ START_TEST(a_node_joins_once_its_subnet_has_an_address_and_outlives_its_loss)
     run(30 * SECOND);
     ck_assert_uint_eq(count_events(EVENT_UPDATED), 0);
     ck_assert_str_eq(world->truth->log[1].event->node->address, "192.0.2.7");
-    end("");
+    end_with("");
 }
 END_TEST
 
@@ -463,7 +418,8 @@ START_TEST(each_kind_of_trouble_shows_as_its_cause)
     run(30 * SECOND);
     machine->next_ending = (struct ending){machine->boot, .orderly = true};
     machine_lose_power(machine, SECOND);
-    end("lost partitioned:link-down lost frozen:memory-pressure rebooted:panic crashed crashed ");
+    end_with(
+        "lost partitioned:link-down lost frozen:memory-pressure rebooted:panic crashed crashed ");
 }
 END_TEST
 
@@ -473,7 +429,7 @@ START_TEST(a_link_that_goes_down_after_the_death_is_not_its_cause)
     host_cut(world, &machine->host, true, true, 30 * SECOND);
     run(15 * SECOND);
     machine->unplugs = true;
-    end("lost partitioned ");
+    end_with("lost partitioned ");
 }
 END_TEST
 
@@ -488,7 +444,7 @@ START_TEST(what_a_machine_found_outlasts_a_boot_without_the_head)
     run(5 * SECOND);
     machine->next_ending.cause = CAUSE_PANIC;
     machine_lose_power(machine, SECOND);
-    end(_i ? "lost partitioned:link-down " : "lost rebooted:watchdog ");
+    end_with(_i ? "lost partitioned:link-down " : "lost rebooted:watchdog ");
 }
 END_TEST
 
@@ -501,80 +457,8 @@ START_TEST(a_head_that_is_late_twice_blames_no_node_for_not_hearing_it)
         host_pause(world, &machine->host, 4500, false);
         run(3 * SECOND + world_between(world, SECOND, 1499));
         head_overload(world->head, 9 * SECOND);
-        end("");
+        end_with("");
     }
-}
-END_TEST
-
-/* Six machines with a heartbeat of 100 ms. */
-static void begin_quick(int seed)
-{
-    struct settings settings = default_settings;
-    settings.latency = 2;
-    begin(settings, seed);
-    for (int i = 1; i < 6; i++) {
-        AUTO_FREE char *name = xasprintf("n%d", i);
-        machine_new(world, name);
-    }
-    for (size_t i = 0; i < world->machine_count; i++) {
-        world->machines[i]->heartbeat = 100;
-        machine_start(world->machines[i], world_between(world, 0, 100));
-    }
-    run(world_between(world, 2 * SECOND, 3 * SECOND));
-}
-
-START_TEST(quick_nodes_are_suspect_sooner_and_held_and_dead_no_sooner)
-{
-    begin_quick(1);
-    for (size_t i = 0; i < world->machine_count; i++)
-        host_pause(world, &world->machines[i]->host, i ? 2500 : 20 * SECOND, false);
-    run(190);
-    ck_assert_uint_eq(count_events(EVENT_SUSPECT), 0);
-    run(200);
-    ck_assert_uint_eq(count_events(EVENT_SUSPECT), 6);
-    run(9500);
-    ck_assert_uint_eq(count_events(EVENT_RECOVERED), 5);
-    ck_assert_uint_eq(count_events(EVENT_HOLD) + count_events(EVENT_DIED), 0);
-    end("lost frozen ");
-}
-END_TEST
-
-START_TEST(no_trouble_of_the_head_makes_a_quick_node_suspect)
-{
-    static const millis lengths[] = {190, 300, 499, 700, 2500, 12 * SECOND};
-    for (int seed = 0; seed < 18; seed++) {
-        begin_quick(seed);
-        millis length = lengths[seed % COUNT(lengths)];
-        if (_i == 0)
-            host_pause(world, &world->head->host, length, false);
-        else if (_i == 1)
-            head_overload(world->head, length);
-        else
-            head_restart(world->head, HEAD_CRASHES, length);
-        run(length + 4 * SECOND);
-        ck_assert_uint_eq(count_events(EVENT_SUSPECT), 0);
-        host_pause(world, &machine->host, SECOND, false);
-        run(400);
-        ck_assert_uint_eq(count_events(EVENT_SUSPECT), 1);
-        end("");
-    }
-}
-END_TEST
-
-START_TEST(a_quick_node_dials_no_sooner_and_its_flapping_is_damped)
-{
-    begin_quick(1);
-    size_t connections = world->connection_count;
-    world->settings.bulky = true;
-    machine_relabel(machine, 1);
-    for (int i = 0; i < 100; i++) {
-        host_pause(world, &machine->host, 400, false);
-        run(600);
-    }
-    ck_assert_uint_eq(world->connection_count, connections);
-    ck_assert_uint_lt(count_events(EVENT_SUSPECT), 50);
-    run(MINUTE);
-    end("");
 }
 END_TEST
 
@@ -605,9 +489,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_drain_follows_a_machine_to_a_new_name);
     tcase_add_test(tests, a_node_joins_once_its_subnet_has_an_address_and_outlives_its_loss);
     tcase_add_test(tests, a_death_after_a_rotation_names_it);
-    tcase_add_test(tests, quick_nodes_are_suspect_sooner_and_held_and_dead_no_sooner);
-    tcase_add_loop_test(tests, no_trouble_of_the_head_makes_a_quick_node_suspect, 0, 3);
-    tcase_add_test(tests, a_quick_node_dials_no_sooner_and_its_flapping_is_damped);
     tcase_add_test(tests, a_head_that_is_late_twice_blames_no_node_for_not_hearing_it);
     tcase_add_test(tests, each_kind_of_trouble_shows_as_its_cause);
     tcase_add_test(tests, a_link_that_goes_down_after_the_death_is_not_its_cause);
