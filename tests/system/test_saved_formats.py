@@ -10,6 +10,7 @@ import pytest
 
 from harness.etcd import Etcd
 from harness.lives import verdict
+from harness.tokens import listed
 
 SAVED = Path(__file__).parent / "saved/1"
 
@@ -65,6 +66,29 @@ def test_conditions_and_faults_go_on_from_their_first_format(cluster):
     assert [(each["name"], each["source"]) for each in conditions] == [
         ("repeat-offender", "head"), ("gpu", "self"), ("rma", "operator")]
     assert "gpu was failing: off the bus" in conditions[0]["message"]
+
+
+def test_tokens_labels_and_groups_go_on_from_their_first_format(cluster):
+    saved = SAVED / "access"
+    head = cluster.new_head("--tls=on").start("--restore", saved / "backup")
+    now = listed(cluster)
+    for token in json.loads((saved / "tokens.json").read_text()):
+        forgotten = token["revoked"] and token["name"] not in now  # as it is after 30 days
+        assert forgotten or holds(now[token["name"]], token)
+    [group] = cluster.json("groups")
+    assert holds(group["ended"][-1], json.loads((saved / "groups.json").read_text())[0]["ended"][0])
+
+    # The join file is from before the rotation, and its enrolment token is used up.
+    cluster.write("boot/proc/sys/kernel/random/boot_id", (SAVED / "boot_id").read_bytes())
+    flags = ["--head", head.address, "--sysroot", "boot"]
+    enrolled = cluster.new_agent("enrolled", "--join", saved / "rollout.join", *flags)
+    shutil.copytree(saved / "enrolled", enrolled.state_dir)
+    enrolled.launch().wait_for_log("resumed as enrolled")
+    assert enrolled.node()["labels"]["rack"] == "repair"
+
+    renamed = cluster.new_agent("new", "--join", saved / "agent.join", *flags)
+    shutil.copytree(saved / "old", renamed.state_dir)
+    assert renamed.start().node()["drain"]["message"] == "RMA"
 
 
 def test_a_lease_and_drains_go_on_from_the_first_etcd_store(cluster):
