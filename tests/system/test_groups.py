@@ -8,6 +8,7 @@ import pytest
 from harness import BRIEF_TIMEOUT, HEARTBEAT, PATIENCE, stays_true, wait_until
 from harness.etcd import Etcd
 from harness.python import admin, client, muster, packages, script  # noqa: F401
+from harness.tokens import ask, create, read
 
 # flake8: noqa: F811
 
@@ -366,3 +367,12 @@ def test_a_member_that_left_before_its_request_arrived_gets_no_seat(cluster, hea
     old.request("group", key="a" * 32, name="job", node="a", copy=1)
     assert old.expect("error")["id"] == 1
     assert cluster.json("groups") == []
+
+
+@pytest.mark.parametrize("named", ["job", "another"])
+def test_another_token_cannot_say_that_a_member_has_left(cluster, head, named):
+    ana, bob = head.connect("user"), head.connect()
+    bob.hello(read(create(cluster, "bob", "user")))
+    assert ask(ana, "group", name="job", node="a")[0] == "page"
+    ask(bob, "regroup", name=named, member="a" * 32)
+    assert ask(ana, "group", key="a" * 32, name="job", node="b")[0] == "page"

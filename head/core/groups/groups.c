@@ -247,10 +247,12 @@ static void note_leaving(struct seat *seat)
 bool groups_regroup(struct groups *groups, const struct peer *peer,
                     const struct group_arguments *given, struct error *error)
 {
+    if (!group_name_check(given->name, error))
+        return false;
     struct kept_group *group = find(groups, given->name);
     struct seat *leaver = given->member ? find_seat(group, given->member) : NULL;
-    if (given->member && !leaver)
-        seat_note_vacated(groups, given->member, NO_MORE_COPIES);
+    if (given->member && !leaver && (!group || check_owner(group, peer, NULL)))
+        seat_note_vacated(groups, given->name, given->member, NO_MORE_COPIES);
     if (!group)
         return FAIL(error, ERROR_NOT_FOUND, "there is no group %s", text_quote(given->name).text);
     if (given->member && !leaver)
@@ -369,6 +371,8 @@ void groups_free(struct groups *groups)
     while (groups->by_name)
         discard(groups->by_name);
     timers_clear(&groups->timers);
+    for (size_t i = 0; i < groups->vacated_count && i < MOST_VACATED; i++)
+        free(groups->vacated[i].group);
     free(groups->vacated);
     free(groups);
 }

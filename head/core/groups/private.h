@@ -1,6 +1,7 @@
 /* What the files of this layer share. */
 #pragma once
 
+#include "common/limits.h"
 #include "common/loop/timers.h"
 #include "head/core/groups/groups.h"
 
@@ -34,8 +35,14 @@ struct kept_group {
     UT_hash_handle hh;
 };
 
+/* Enough for a whole group that is closed at once. */
+enum {
+    MOST_VACATED = LIMIT_GROUP_MEMBERS + LIMIT_GROUP_SPARES
+};
+
 /* A seat that is gone, while an older copy of its request may still be on its way. */
 struct vacated {
+    char *group;
     char id[TOKEN_SIZE];
     int64_t copy;
 };
@@ -61,7 +68,7 @@ struct seat *seat_new(struct kept_group *group, struct group_member *member);
 void seat_free(struct seat *seat);
 void seat_move_last(struct seat *seat);
 /* Copies of that member's request that are older than `copy` are to get no seat. */
-void seat_note_vacated(struct groups *groups, const char *id, int64_t copy);
+void seat_note_vacated(struct groups *groups, const char *group, const char *id, int64_t copy);
 bool seat_was_vacated(const struct groups *groups, const struct request *request);
 /* Membership's observer: has the groups with a seat on that node reviewed. */
 void seats_touch(void *groups, const char *node);

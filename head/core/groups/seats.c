@@ -4,7 +4,6 @@
 #include "common/base/text.h"
 #include "common/base/times.h"
 #include "common/label/selector.h"
-#include "common/limits.h"
 
 /* The seats on one node. */
 struct site {
@@ -38,16 +37,12 @@ struct seat *seat_new(struct kept_group *group, struct group_member *member)
     return seat;
 }
 
-/* Enough for a whole group that is closed at once. */
-enum {
-    MOST_VACATED = LIMIT_GROUP_MEMBERS + LIMIT_GROUP_SPARES
-};
-
-void seat_note_vacated(struct groups *groups, const char *id, int64_t copy)
+void seat_note_vacated(struct groups *groups, const char *group, const char *id, int64_t copy)
 {
     if (!groups->vacated)
         groups->vacated = xcalloc(MOST_VACATED, sizeof *groups->vacated);
     struct vacated *vacated = &groups->vacated[groups->vacated_count++ % MOST_VACATED];
+    replace_text(&vacated->group, group);
     snprintf(vacated->id, TOKEN_SIZE, "%s", id);
     vacated->copy = copy;
 }
@@ -56,7 +51,8 @@ bool seat_was_vacated(const struct groups *groups, const struct request *request
 {
     for (size_t i = 0; i < groups->vacated_count && i < MOST_VACATED; i++) {
         const struct vacated *vacated = &groups->vacated[i];
-        if (request->group.copy < vacated->copy && token_equal(request->key, vacated->id))
+        if (request->group.copy < vacated->copy && token_equal(request->key, vacated->id) &&
+            text_equal(request->group.name, vacated->group))
             return true;
     }
     return false;
@@ -67,7 +63,7 @@ void seat_free(struct seat *seat)
     struct kept_group *group = seat->group;
     struct site *site = seat->site;
     if (seat->copy > 1)
-        seat_note_vacated(group->groups, seat->member->id, seat->copy);
+        seat_note_vacated(group->groups, group->state->name, seat->member->id, seat->copy);
     DL_DELETE(group->seats, seat);
     DL_DELETE2(site->seats, seat, site_prev, site_next);
     if (!site->seats) {
