@@ -168,6 +168,16 @@ def test_it_does_nothing_while_deaths_are_held_or_the_head_is_away(cluster):
     assert slurm.updates() == []
 
 
+def test_without_showing_drains_it_needs_no_admin_and_leaves_those_shown(cluster):
+    _, slurm = site(cluster, ["shown", "unshown"])
+    cluster.cli("drain", "shown", "--tag=slurm")
+    slurm.set("unshown", "idle+drain", "cable")
+    flags = ["--show-drains=false", "--join", cluster.head.join_file("viewer")]
+    assert slurm.dry_run(*flags).stdout == "nothing to change\n"
+    cluster.cli("undrain", "--tag", "slurm", "-l", "muster/name")
+    assert cluster.json("nodes", "--drained") == []
+
+
 def test_what_keeps_it_from_working_is_named(cluster):
     _, slurm = site(cluster, ["gpu1"])
     assert slurm.dry_run().stdout == "nothing to change\n"
