@@ -195,6 +195,26 @@ START_TEST(what_an_operator_clears_during_a_cut_stays_cleared)
 }
 END_TEST
 
+START_TEST(a_death_that_is_amended_to_an_expected_one_lifts_its_quarantine)
+{
+    begin(1, 2);
+    struct machine *machine = world->machines[0];
+    find_gpu(0, HEALTH_FAILING);
+    run(5 * SECOND);
+    find_gpu(0, HEALTH_OK);
+    run(5 * SECOND);
+    host_cut(world, &machine->host, true, true, MINUTE);
+    machine_leave(machine, REASON_SHUTDOWN, false, 2 * MINUTE);
+    while (!count_events(EVENT_DIED))
+        run(100);
+    if (_i)
+        head_step_wall(world->head, -1);
+    run(3 * MINUTE);
+    expect(REPEAT_OFFENDER, ".");
+    end_with("lost shutdown ");
+}
+END_TEST
+
 START_TEST(a_death_that_is_amended_to_an_unexpected_one_is_a_fault)
 {
     begin(1, 0);
@@ -224,5 +244,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_warning_ends_after_a_week_and_a_quarantine_does_not);
     tcase_add_test(tests, a_condition_that_flaps_adds_little_history_and_ends_up_right);
     tcase_add_loop_test(tests, what_an_operator_clears_during_a_cut_stays_cleared, 0, 2);
+    tcase_add_loop_test(tests, a_death_that_is_amended_to_an_expected_one_lifts_its_quarantine, 0,
+                        2);
     tcase_add_test(tests, a_death_that_is_amended_to_an_unexpected_one_is_a_fault);
 }

@@ -237,6 +237,9 @@ static char *explain(const struct chart *chart, size_t count, size_t found, mill
 /* Takes the message. */
 static void set_offence(struct chart *chart, enum health status, char *message, millis wall)
 {
+    /* strike_fault() needs it to be no older than its faults, though the clock has stepped back. */
+    for (size_t i = 0; i < chart->record.faults.count; i++)
+        wall = millis_max(wall, chart->record.faults.items[i]->time);
     struct condition *old = chart_condition(chart, REPEAT_OFFENDER, false);
     struct condition wanted = {(char *)REPEAT_OFFENDER, status, SOURCE_HEAD,
                                old && old->status == status ? old->since : wall, message};
