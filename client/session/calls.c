@@ -72,6 +72,7 @@ static void send_queued(struct session *session)
         DL_APPEND(calls->sent, call);
         calls->sent_count += !row_of(&call->request)->unlimited;
         call->sent = true;
+        call->owed = 0;
         call->copies++;
         if (call->request.op == OP_PLACE)
             call->request.place.waited = session->now - call->started;
@@ -196,7 +197,6 @@ void calls_connected(struct session *session)
     struct call *call;
     DL_FOREACH (calls->sent, call) {
         call->sent = call->begun = false;
-        call->owed = 0;
         node_list_clear(&call->nodes);
         lease_list_clear(&call->leases);
         group_list_clear(&call->groups);
