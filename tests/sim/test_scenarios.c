@@ -19,6 +19,13 @@ static void begin_joined(struct settings settings, int seed)
     run(world_between(world, 2 * SECOND, 3 * SECOND));
 }
 
+static void add_machines(int count)
+{
+    for (int i = 1; i <= count; i++)
+        machine_start(numbered_machine(i), 0);
+    run(5 * SECOND);
+}
+
 START_TEST(a_cut_of_seven_seconds_never_kills)
 {
     for (int seed = 0; seed < 100; seed++) {
@@ -177,6 +184,35 @@ START_TEST(events_from_the_head_do_not_show_that_it_hears_us)
 }
 END_TEST
 
+static void keep_relabelling(int times)
+{
+    for (int i = 0; i < times; i++) {
+        machine_relabel(world->machines[1], i % ZONES);
+        run(300);
+    }
+}
+
+/* Its watch is not sent on the second connection, since a whole window is unread. */
+START_TEST(what_a_slow_watcher_reads_between_connections_earns_no_credit)
+{
+    begin(default_settings, 1);
+    machine->watcher = (struct watcher){.wanted = true, .zone = -1, .reading_time = 600 * MINUTE};
+    machine_start(machine, 0);
+    add_machines(1);
+    keep_relabelling(2 * PAGE_WINDOW);
+    host_lose_proxy(world, &machine->host, 1);
+    run(2 * SECOND);
+    host_lose_proxy(world, &machine->host, 2 * SECOND);
+    for (int i = 0; i < PAGE_WINDOW - 1; i++) {
+        run(200);
+        alarm_in(&machine->process->read, 0);
+    }
+    keep_relabelling(4 * PAGE_WINDOW);
+    ck_assert_uint_eq(machine->process->page_count, 1 + PAGE_WINDOW);
+    end_with("");
+}
+END_TEST
+
 START_TEST(a_life_first_offered_after_a_reboot_can_say_goodbye)
 {
     begin(default_settings, 1);
@@ -288,13 +324,6 @@ START_TEST(a_newcomer_is_heard_while_its_second_claim_waits_for_the_store)
 }
 END_TEST
 
-static void add_machines(int count)
-{
-    for (int i = 1; i <= count; i++)
-        machine_start(numbered_machine(i), 0);
-    run(5 * SECOND);
-}
-
 START_TEST(a_proxy_that_closes_every_connection_kills_nobody)
 {
     begin_joined(default_settings, 1);
@@ -303,6 +332,27 @@ START_TEST(a_proxy_that_closes_every_connection_kills_nobody)
         host_lose_proxy(world, &world->machines[i]->host, 20 * SECOND);
     run(20 * SECOND);
     ck_assert_uint_eq(count_events(EVENT_HOLD), 1);
+    end_with("");
+}
+END_TEST
+
+START_TEST(no_member_of_a_group_is_dropped_while_deaths_are_held)
+{
+    begin_joined(default_settings, 1);
+    add_machines(7);
+    struct machine *desk = start_idle_desk();
+    run(SECOND);
+    errand_ask(desk->process,
+               &(struct request){.op = OP_GROUP, .group = {(char *)"job", machine->name}});
+    run(SECOND);
+    for (size_t i = 0; i < 8; i++)
+        host_cut(world, &world->machines[i]->host, true, true, 25 * SECOND);
+    run(4 * SECOND);
+    machine_lose_power(desk, NEVER);
+    run(20 * SECOND);
+    ck_assert_uint_eq(world->truth->group->members.count, 1);
+    run(20 * SECOND);
+    ck_assert_uint_eq(world->truth->group->members.count, 0);
     end_with("");
 }
 END_TEST
@@ -474,6 +524,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_node_that_never_returns_dies_before_one_that_returned_and_fell_silent);
     tcase_add_test(tests, a_ticket_key_outlasts_a_restart_and_is_replaced_in_time);
     tcase_add_test(tests, events_from_the_head_do_not_show_that_it_hears_us);
+    tcase_add_test(tests, what_a_slow_watcher_reads_between_connections_earns_no_credit);
     tcase_add_test(tests, a_life_first_offered_after_a_reboot_can_say_goodbye);
     tcase_add_test(tests, a_claim_that_was_held_up_is_no_account_of_the_death);
     tcase_add_test(tests, an_exit_report_that_comes_after_the_restart_explains_nothing);
@@ -482,6 +533,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_accepted_change_of_labels_is_contact);
     tcase_add_test(tests, a_newcomer_is_heard_while_its_second_claim_waits_for_the_store);
     tcase_add_test(tests, a_proxy_that_closes_every_connection_kills_nobody);
+    tcase_add_test(tests, no_member_of_a_group_is_dropped_while_deaths_are_held);
     tcase_add_loop_test(tests, a_shutdown_deep_in_an_outage_of_the_head_counts, 0, 2);
     tcase_add_test(tests, a_node_that_flaps_adds_little_history_and_ends_up_right);
     tcase_add_loop_test(tests, a_head_that_is_short_of_descriptors_keeps_the_lives_that_it_knows, 0,

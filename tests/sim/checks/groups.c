@@ -55,6 +55,30 @@ static void check_end(struct world *world, const struct group_end *end)
                end->generation, end->message);
 }
 
+static bool is_member(const struct group_state *group, const char *id)
+{
+    for (size_t i = 0; i < group->members.count; i++) {
+        if (strcmp(group->members.items[i]->id, id) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* One that had been seated may be so again, if a head that restarts has only its stored seat. */
+static void check_leavers(struct world *world, const struct group_state *formed)
+{
+    const group_list *earlier = &world->truth->generations;
+    for (size_t i = 0; i < world->errand_count; i++) {
+        const struct errand *errand = world->errands[i];
+        const char *id = errand->request.op == OP_REGROUP ? errand->request.group.member : NULL;
+        bool wrong = id && errand->over && is_member(formed, id);
+        for (size_t j = 0; wrong && j < earlier->count; j++)
+            wrong = !is_member(earlier->items[j], id);
+        if (wrong)
+            world_fail(world, "leaver", "%.8s was seated after it had left", id);
+    }
+}
+
 void check_group_stored(struct world *world, const struct change *change)
 {
     if (change->type != CHANGE_PUT || strcmp(change->kind, RECORD_GROUP) != 0)
@@ -65,6 +89,8 @@ void check_group_stored(struct world *world, const struct change *change)
     int64_t size = (int64_t)group->members.count;
     shape_free(&group_state_shape, truth->group);
     truth->group = group;
+    if (!before)
+        check_leavers(world, group);
     if (!size && group->ended.count)
         check_end(world, group->ended.items[0]);
     else if (size && before && !same_members(before, group))
@@ -98,15 +124,6 @@ static bool is_fit(const struct world *world, const char *name)
     return false;
 }
 
-static bool is_member(const struct group_state *group, const struct errand *errand)
-{
-    for (size_t i = 0; i < group->members.count; i++) {
-        if (strcmp(group->members.items[i]->id, errand->request.key) == 0)
-            return true;
-    }
-    return false;
-}
-
 bool group_settled(const struct world *world, struct error *error)
 {
     const struct group_state *group = world->truth->group;
@@ -120,7 +137,7 @@ bool group_settled(const struct world *world, struct error *error)
             return FAIL(error, ERROR_FAILED, "%.8s is behind its group", errand->request.key);
         bool fit = is_fit(world, errand->request.group.node);
         ready += fit;
-        seated += fit && is_member(group, errand);
+        seated += fit && is_member(group, errand->request.key);
     }
     if (!group)
         return true;

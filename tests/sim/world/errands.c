@@ -256,6 +256,11 @@ static void cancel(struct errand *errand)
     session_cancel(errand->process->session, errand->call, process_now(errand->process));
     process_schedule(errand->process);
     drop(errand);
+    /* As the library does, since a cancellation is lost with its connection. */
+    if (errand->request.op == OP_GROUP)
+        errand_ask(errand->process,
+                   &(struct request){.op = OP_REGROUP,
+                                     .group = {(char *)"job", .member = errand->request.key}});
 }
 
 /* A holder goes on listening, and so must be told of this end like any other. */

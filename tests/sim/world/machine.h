@@ -100,6 +100,7 @@ struct process {
     struct call *watch;
     struct receiver watch_receiver;
     struct held_page *pages;
+    size_t page_count;
     struct process_truth truth;
 };
 

@@ -46,6 +46,7 @@ static void drop_page(struct process *process)
 {
     AUTO_FREE struct held_page *page = process->pages;
     DL_DELETE(process->pages, page);
+    process->page_count--;
     event_list_clear(&page->events);
 }
 
@@ -80,10 +81,7 @@ static void take_page(void *owner, struct page *page)
     if (!process->pages)
         take_time(process);
     DL_APPEND(process->pages, held);
-
-    size_t count;
-    DL_COUNT(process->pages, held, count);
-    check_pages_held(process->machine, count);
+    check_pages_held(process->machine, ++process->page_count);
 }
 
 /* It starts again from its cursor. */
