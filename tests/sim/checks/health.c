@@ -102,18 +102,7 @@ static bool was_raised_since(const struct world *world, const char *name,
     return false;
 }
 
-/* While a node is silent, a copy of its state can say goodbye for it, with its own conditions. */
-static bool is_from_a_copy(const struct world *world, const char *name,
-                           const struct condition *condition)
-{
-    for (size_t i = 0; i < world->machine_count && is_cloned(world, name); i++) {
-        if (strcmp(world->machines[i]->name, name) == 0 &&
-            world->machines[i]->boot == strtol(or_empty(condition->message), NULL, 10))
-            return true;
-    }
-    return false;
-}
-
+/* A copy of a node's state can say goodbye for it, with the conditions of any boot of its own. */
 static void check_origin(struct world *world, const struct node *node,
                          const struct condition *condition)
 {
@@ -122,7 +111,7 @@ static void check_origin(struct world *world, const struct node *node,
         check_offence(world, node->name, condition);
     else if (condition->source == SOURCE_OPERATOR
                  ? !order || !is_order(order, node->name, condition->name)
-                 : !is_from_a_copy(world, node->name, condition) &&
+                 : !is_cloned(world, node->name) &&
                        strtol(or_empty(condition->message), NULL, 10) != label_value(node, "boot"))
         world_fail(world, "condition", "%s has %s, which is not from this boot or an operator",
                    node->name, condition->name);

@@ -119,6 +119,11 @@ void check_page_sent(const struct connection *connection, const struct page *pag
         lease && lease->state == LEASE_BUSY ? errand_find(world, lease->id) : NULL;
     if (!errand || errand->zone >= 0 || connection->server.backoff || has_competitor(world, errand))
         return;
+    /* The refusal may then be old, and have waited for its connection to take more. */
+    if (truth_troubled(world, &errand->process->machine->host, TROUBLE_CUT, errand->asked,
+                       world->now)
+            .count)
+        return;
     int64_t count = 0;
     for (const struct life_truth *life = world->truth->lives; life; life = life->hh.next)
         count += surely_has_room(world, life, errand);
