@@ -424,6 +424,25 @@ START_TEST(a_drain_follows_a_machine_to_a_new_name)
 }
 END_TEST
 
+START_TEST(a_drain_keeps_its_deadline_when_a_life_joins_again_under_its_old_id)
+{
+    struct settings settings = default_settings;
+    settings.keep.deaths = 1;
+    begin_joined(settings, 1);
+    add_machines(1);
+    host_cut(world, &machine->host, true, true, 30 * SECOND);
+    ask_as_admin((struct request){
+        .op = OP_DRAIN, .drain = {machine->name, .reason = REASON_MAINTENANCE, .deadline = 1}});
+    run(15 * SECOND);
+    machine_leave(world->machines[1], REASON_STOPPED, false, NEVER);
+    run(20 * SECOND);
+    host_cut(world, &machine->host, true, true, 20 * SECOND);
+    run(30 * SECOND);
+    ck_assert(last_event()->node->drain->inherited);
+    world_free(world);
+}
+END_TEST
+
 START_TEST(a_node_joins_once_its_subnet_has_an_address_and_outlives_its_loss)
 {
     begin(default_settings, 1);
@@ -539,6 +558,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_head_that_is_short_of_descriptors_keeps_the_lives_that_it_knows, 0,
                         20);
     tcase_add_test(tests, a_drain_follows_a_machine_to_a_new_name);
+    tcase_add_test(tests, a_drain_keeps_its_deadline_when_a_life_joins_again_under_its_old_id);
     tcase_add_test(tests, a_node_joins_once_its_subnet_has_an_address_and_outlives_its_loss);
     tcase_add_test(tests, a_death_after_a_rotation_names_it);
     tcase_add_test(tests, a_head_that_is_late_twice_blames_no_node_for_not_hearing_it);

@@ -262,8 +262,9 @@ millis marks_life_begins(struct membership *members, struct life_record *record)
         const char *tag = mark->record->drains.items[i]->tag;
         node_put_drain(node, tag, marks_drain_of(members, node, tag));
     }
+    /* A life whose death has left the history may be back, and its drain still has its deadline. */
     if (!order || !binds(order, record))
-        return NEVER;
+        return roll_drain_deadline(members, node->drain);
 
     node_put_drain(node, order->drain->tag, shape_copy(&drain_shape, order->drain));
     memcpy(record->drain_epoch, order->epoch, TOKEN_SIZE);
