@@ -259,8 +259,8 @@ def the_head_moves_to_an_etcd_that_then_starts_late(cluster, computer, fleet):
         systemctl stop {HEAD}
         mv /var/lib/muster/head /var/lib/muster/head.old
         printf 'store: {etcd.url()}\\netcd-login: etcd.login\\nterm: 1m\\n' >>/etc/muster/head.yaml
-        muster-head --config /etc/muster/head.yaml --restore /root/sqlite.backup 2>/root/sqlite.log &
-        until grep -q listening /root/sqlite.log; do kill -0 $!; sleep 0.1; done
+        muster-head --config /etc/muster/head.yaml --restore /root/sqlite.backup 2>/root/etcd.log &
+        until grep -q listening /root/etcd.log; do kill -0 $!; sleep 0.1; done
         kill $!; wait""")
     member.kill()
     computer.run(f"systemctl start {HEAD}", status=1)
