@@ -107,6 +107,10 @@ def test_a_fresh_clone_installs_and_runs(cluster):
     cluster.run("meson", "setup", "build", f"--prefix={prefix}", "-Dbuildtype=plain",
                 "-Dtests=disabled", "-Dman=disabled", cwd=clone)
     cluster.run("meson", "install", "-C", "build", cwd=clone, timeout=1800)
+    log = clone / "build/meson-logs/install-log.txt"
+    installed = log.read_text()
+    cluster.run("scripts/stage", "build", "demo", cwd=clone)
+    assert log.read_text() == installed
     shutil.rmtree(clone)
 
     muster = prefix / "bin/muster"
