@@ -40,9 +40,10 @@ class Herd:
             with self._lock:
                 # All beats go first, so that one late answer silences nobody else.
                 for peer, _ in self._nodes.values():
-                    peer.send("beat", at=1)
+                    with contextlib.suppress(OSError):  # the head has gone, or the test is over
+                        peer.send("beat", at=1)
                 for peer, _ in self._nodes.values():
-                    with contextlib.suppress(AssertionError):  # the head has gone
+                    with contextlib.suppress(AssertionError, OSError):
                         peer.expect("ack")
 
     def add(self, name, labels=None, resources=None, address=None):
