@@ -98,6 +98,7 @@ def test_a_spare_replaces_rank_0_and_no_retry_is_used(start, number, words):
 def test_a_drain_gives_time_to_checkpoint_and_the_machine_returns_after_it(cluster, start):
     job = start("abc", work=["gloo"], conf="drain_signal=USR1,drain_grace=120")
     job.wait_for("step", "abc")
+    (job.folder / "patient").touch()
     job.mark()
     cluster.cli("drain", "a", "--message", "new firmware")
     saves = job.wait_for("checkpoint", "abc")

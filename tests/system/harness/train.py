@@ -3,7 +3,8 @@
 Usage: train.py FOLDER gloo|idle [SECONDS]
 
 With `gloo` it runs collectives, for which it waits so many seconds. With `idle` it does without
-torch. Files in the folder steer it: `finish`, `fail-NODE`, and `stubborn` to ignore its signal.
+torch. Files in the folder steer it: `finish`, `fail-NODE`, `stubborn` to ignore its signal, and
+`patient` to wait for its own signal after another machine's.
 """
 
 import json
@@ -34,6 +35,8 @@ def train(any_of):
             (folder / f"fail-{node}").unlink()
             sys.exit("the loss is not a number")
         if any_of(bool(signals)) and not (folder / "stubborn").exists():
+            while not signals and (folder / "patient").exists():
+                time.sleep(0.01)
             time.sleep(3 if os.environ["RANK"] == "0" else 0)
             return log("checkpoint")
         time.sleep(0.05)
